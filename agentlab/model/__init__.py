@@ -1,0 +1,1 @@
+"""Diagrams and worlds, with the one sampler and the one exact inference."""

@@ -1,0 +1,157 @@
+"""The contract between the engine and a system under test.
+
+The engine knows a system's variables and their values. It can replace mechanisms, let whatever
+adapts settle, and draw samples. It learns nothing in any other way.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Value: TypeAlias = str | int | float
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+
+MAX_VALUES = 32
+
+
+@dataclass(frozen=True)
+class Constant:
+    """The variable takes `value`, whatever its parents do."""
+
+    value: Value
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Table:
+    """The variable follows `rows`: a row per configuration of `parents`, last parent fastest,
+    and a column per value. Without parents it is a coin. `label` describes it in reports."""
+
+    parents: tuple[str, ...]
+    rows: Floats = field(repr=False)
+    label: str
+
+    def __init__(self, parents: Sequence[str], rows: ArrayLike, label: str = "a table") -> None:
+        array = np.array(rows, dtype=float, ndmin=2)
+        array.setflags(write=False)
+        vars(self).update(parents=tuple(parents), rows=array, label=label)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for equal tables, in any process."""
+        content = repr((self.parents, self.rows.shape)).encode() + self.rows.tobytes()
+        return hashlib.blake2b(content, digest_size=12).hexdigest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+
+@dataclass(frozen=True)
+class Random:
+    """The system draws, from `seed`, some function of the variable's true inputs.
+
+    The engine never sees the function. It is how an input that today's mechanism ignores is found.
+    """
+
+    seed: int
+
+
+@dataclass(frozen=True)
+class Named:
+    """A change that the system knows by name, such as `Named("iciness", 0.5)`.
+
+    `cuts` declares that the change makes the variable independent of its parents.
+    """
+
+    name: str
+    value: Value | None = None
+    cuts: bool = False
+
+
+Mechanism: TypeAlias = Constant | Table | Random | Named
+Setting: TypeAlias = Mapping[str, Mechanism]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The mechanisms that a variable can take. `Offer()` is every general kind."""
+
+    kinds: tuple[type[Constant | Table | Random], ...] = (Constant, Table, Random)
+    named: tuple[Named, ...] = ()
+
+
+class Settled(Protocol):
+    """A system after it has adapted. Nothing adapts to what is done here."""
+
+    def sample(self, do: Mapping[str, Value], n: int, seed: int) -> Mapping[str, ArrayLike]:
+        """`n` independent episodes with the variables in `do` clamped: `n` values a variable."""
+
+
+@runtime_checkable
+class System(Protocol):
+    """Something that may hold an agent."""
+
+    @property
+    def variables(self) -> Mapping[str, Sequence[Value]]:
+        """Each variable's values. Nothing on parents, tables, roles or rewards."""
+
+    def offers(self, variable: str) -> Offer:
+        """The mechanisms that `variable` can take."""
+
+    def settle(self, mechanisms: Setting, seed: int) -> Settled:
+        """Replace `mechanisms`, and let the others adapt from scratch: a learner trains."""
+
+
+class Population(Protocol):
+    """One setting, settled once per seed. Values travel as indices into `System.variables`."""
+
+    def sample(
+        self, read: Sequence[str], do: Mapping[str, Indices], n: int, seed: int
+    ) -> Indices:
+        """Episodes, with axes (variable of `read`, member, context, episode).
+
+        `do` has an entry per context for each clamped variable; empty, it is one context.
+        Members draw independent noise. Contexts should share theirs, which saves samples.
+        """
+
+
+@runtime_checkable
+class Batched(Protocol):
+    """Optional: a system that settles many settings at once."""
+
+    @property
+    def batch_size(self) -> int:
+        """How many trainings to ask for in one call."""
+
+    @property
+    def wants_workers(self) -> bool:
+        """Whether trainings are slow enough to be worth worker processes."""
+
+    def settle_many(self, requests: Sequence[tuple[Setting, Sequence[int]]]) -> list[Population]:
+        """A population for each setting, with a member for each of its seeds."""
+
+
+@runtime_checkable
+class Extendable(Protocol):
+    """Optional: a system that can be given more time to adapt."""
+
+    def longer(self, factor: int) -> System:
+        """The same system with `factor` times the training."""
+
+
+@runtime_checkable
+class Freezable(Protocol):
+    """Optional: a system that can stop some of its mechanisms from adapting."""
+
+    def freeze(self, variables: Sequence[str], seed: int) -> System:
+        """The same system, with `variables` kept as they settle when nothing is changed."""

@@ -1,0 +1,1 @@
+"""What a run leaves for its reader: words, JSON, tables and pictures."""

@@ -1,0 +1,1 @@
+"""Seeds, the run folder and the executor."""

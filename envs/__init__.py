@@ -1,0 +1,1 @@
+"""The built-in worlds, written against the same interface as a user's."""

@@ -1,0 +1,1 @@
+"""Studies and benchmarks; each runs as `python -m agentlab.experiments.NAME`."""
