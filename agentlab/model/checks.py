@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
+import reprlib
+import sys
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -14,15 +17,19 @@ from agentlab.protocol import MAX_VALUES, Floats, Value
 
 MAX_TABLE_CELLS = 2**20
 
+_EXACT = 1e-12
+_DECIMAL_COMMA = re.compile(r"(?<![\d.])0,(?:[2-9]|\d\d+)(?![\d.])")
+
 
 def check_values(name: str, values: Sequence[Value]) -> None:
     if isinstance(values, str) or not 1 <= len(values) <= MAX_VALUES:
         found = repr(values) if isinstance(values, str) else len(values)
         raise InputError(f"variable {name!r} needs a list of 1 to {MAX_VALUES} values, not {found}")
     for position, value in enumerate(values):
-        if not (isinstance(value, str) or (isinstance(value, Real) and math.isfinite(value))):
+        if not (isinstance(value, str) or _is_finite(value)):
             raise InputError(
-                f"variable {name!r} has the value {value!r}, which is not text or a finite number"
+                f"variable {name!r} has the value {reprlib.repr(value)}, "
+                "which is not text or a finite number"
             )
         if value in values[:position]:
             raise InputError(f"variable {name!r} lists the value {value!r} twice")
@@ -30,56 +37,76 @@ def check_values(name: str, values: Sequence[Value]) -> None:
 
 def check_size(name: str, parent_sizes: Sequence[int], size: int) -> None:
     if (cells := math.prod(parent_sizes) * size) > MAX_TABLE_CELLS:
+        count = f"{cells:,}" if cells < 10**15 else f"about 10^{math.log10(cells):.0f}"
         raise InputError(
-            f"variable {name!r} needs a table of {cells:,} cells; the limit is {MAX_TABLE_CELLS:,}"
+            f"variable {name!r} needs a table of {count} cells; the limit is {MAX_TABLE_CELLS:,}"
         )
 
 
 def check_rows(name: str, parent_sizes: Sequence[int], size: int, table: Any) -> Floats:
     """`table` as read-only probabilities, with rows that were rounded scaled to sum to 1."""
     shape = (math.prod(parent_sizes), size)
-    if isinstance(table, np.ndarray) and table.shape == shape and table.dtype == float:
-        sums = table.sum(axis=1)
-        if table.min() >= 0 and sums.min() > 1 - 1e-12 and sums.max() < 1 + 1e-12:
-            return table if not table.flags.writeable else _read_only(table.copy())
+    is_array = isinstance(table, np.ndarray) and table.shape == shape and table.dtype == float
+    if is_array and table.min() >= 0 and abs(table.sum(axis=1) - 1).max() < _EXACT:
+        return table if not table.flags.writeable else _read_only(table.copy())
     if not _is_list(table):
-        raise InputError(f"variable {name!r} needs a list of rows as its table, not {table!r}")
+        raise InputError(
+            f"variable {name!r} needs a list of rows as its table, not {reprlib.repr(table)}"
+        )
     if shape[0] == 1 and len(table) and not _is_list(table[0]):
         table = [table]
     if len(table) != shape[0]:
         raise InputError(
-            f"variable {name!r} has {len(table)} rows in its table, but needs {shape[0]}: "
-            "one for each configuration of its parents"
+            f"variable {name!r} has {len(table)} row{'s' * (len(table) != 1)} in its table, "
+            f"but needs {shape[0]}: one for each configuration of its parents"
         )
     for number, row in enumerate(table, 1):
         if problem := _row_problem(row, size):
             raise InputError(f"variable {name!r}, row {number} {problem}")
     rows = np.array(table, dtype=float)
-    return _read_only(rows / rows.sum(axis=1, keepdims=True))
+    sums = rows.sum(axis=1, keepdims=True)
+    # Scaling a row that is already right would move its last bits each time it is saved and read.
+    return _read_only(rows / np.where(abs(sums - 1) < _EXACT, 1, sums))
 
 
 def _row_problem(row: Any, size: int) -> str | None:
     if not _is_list(row):
-        return f"is {row!r}, but needs a list of {size} probabilities"
+        return f"is {reprlib.repr(row)}, but needs a list of {size} probabilities"
     if len(row) != size:
-        return f"has {len(row)} entries, but needs {size}: one for each value"
+        entries = "1 entry" if len(row) == 1 else f"{len(row)} entries"
+        return f"has {entries}, but needs {size}: one for each value{_comma_hint(row)}"
     for entry in row:
-        if not isinstance(entry, Real | np.bool_) or not 0 <= float(entry) <= 1 + 1e-9:
-            return f"holds {entry!r}, which is not a probability"
+        is_number = isinstance(entry, (float, int, np.bool_, Real))
+        if not (is_number and 0 <= entry <= 1 + 1e-9):
+            shown = reprlib.repr(entry.item() if isinstance(entry, np.generic) else entry)
+            return f"holds {shown}, which is not a probability{_comma_hint(row)}"
     total = math.fsum(row)
-    if abs(total - 1) > 1e-6 and abs(total - 1) >= _rounding(row) - 1e-12:
-        return f"sums to {total:.6g}, not 1"
+    if abs(total - 1) > 1e-6 and abs(total - 1) >= _rounding(row) - _EXACT:
+        return f"sums to {total:.10g}, not 1"
     return None
 
 
 def _rounding(row: Sequence[float]) -> float:
     """The most that rounding to this row's number of decimals, two or more, can move its sum."""
-    decimals = next((d for d in range(2, 7) if all(round(p, d) == p for p in row)), 7)
+    decimals = next((d for d in range(2, 7) if all(round(float(p), d) == p for p in row)), 7)
     return sum(p > 0 for p in row) * 0.5 / 10.0**decimals
 
 
+def _comma_hint(row: Any) -> str:
+    """Advice for a row like `[0,75, 0,25]`, which YAML splits at every comma, or `["0,75"]`."""
+    text = ",".join(reprlib.repr(entry) for entry in row[: 2 * MAX_VALUES])
+    return "; write decimals with a point, not a comma" if _DECIMAL_COMMA.search(text) else ""
+
+
+def _is_finite(value: Any) -> bool:
+    # Unlike `math.isfinite`, a comparison does not overflow on a huge integer.
+    if isinstance(value, int):
+        return abs(value) <= sys.float_info.max
+    return isinstance(value, Real) and math.isfinite(value)
+
+
 def _is_list(item: Any) -> bool:
-    return isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim > 0)
+    return isinstance(item, (list, tuple)) or (isinstance(item, np.ndarray) and item.ndim > 0)
 
 
 def _read_only(rows: Floats) -> Floats:
