@@ -24,6 +24,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD = "tag:yaml.org,2002:"
 _TAGS = {None, *(_STANDARD + kind for kind in ("str", "int", "float", "seq", "map"))}
 _TOO_DEEP = f"lists and mappings are nested more than {MAX_DEPTH} deep"
+_ODD_SPACE = "YAML does not take a no-break space for a space, so replace it with an ordinary one"
 
 
 class Unquoted(str):
@@ -54,16 +55,19 @@ def load(path: Path) -> Any:
     check_bytes(raw)
     try:
         # YAML parsers refuse some JSON, such as the pair of \u escapes that spells an emoji.
-        return json.loads(raw, object_pairs_hook=Pairs, parse_int=Unquoted)
+        return json.loads(raw, object_pairs_hook=Pairs)
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except UnicodeDecodeError as error:
         raise _not_text(error.start) from None
     except json.JSONDecodeError as error:
         if is_json(path) and error.doc.strip():
-            raise InputError(
-                f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
-            ) from None
+            cause = f"not valid JSON: {error.msg}"
+            if error.doc.startswith(("/", "#", "]", "}"), error.pos):
+                cause += "; JSON has no comments, and no comma before a closing bracket"
+            raise InputError(f"line {error.lineno}, column {error.colno}: {cause}") from None
+    except ValueError:
+        raise InputError("a number in the file has too many digits") from None
     return _load_yaml(raw)
 
 
@@ -81,10 +85,16 @@ def _load_yaml(raw: bytes) -> Any:
         return _Builder(yaml.parse(raw, _LOADER)).document()
     except yaml.reader.ReaderError as error:
         raise _not_text(error.position) from None
+    except UnicodeDecodeError:  # libyaml passes on whatever a tag's %-escapes spell
+        raise InputError("a tag is not allowed; write plain data") from None
     except yaml.MarkedYAMLError as error:
         cause = f"not valid YAML: {error.problem}"
         if error.context and error.context_mark:
             cause += f" ({error.context} from line {error.context_mark.line + 1})"
+        if "any token" in cause and b"\t" in raw:
+            cause += "; indent with spaces, not tabs"
+        elif "\N{NO-BREAK SPACE}".encode() in raw:
+            cause += f"; {_ODD_SPACE}"
         raise _error(error.problem_mark, cause) from None
 
 
@@ -120,6 +130,8 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             is_text = event.tag == _STANDARD + "str" if event.tag else event.style
             item = event.value if is_text else Unquoted(event.value)
+            if not is_text and item != item.strip():
+                raise _error(event.start_mark, _ODD_SPACE)
         elif depth > MAX_DEPTH:
             raise _error(event.start_mark, _TOO_DEEP)
         elif isinstance(event, yaml.SequenceStartEvent):

@@ -110,10 +110,11 @@ def write_world(world: World, path: str | Path) -> None:
             raise InputError(f"cannot write the file: {error.strerror}") from None
 
 
-# PyYAML quotes the text that it would itself take for a number, which leaves out `1e-3`.
+# PyYAML quotes the text that it would itself take for a number, which leaves out `1e-3`,
+# and it leaves a no-break space at either end unquoted.
 _DUMPER: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
-for _pattern in (_NUMBER, _NOT_FINITE):
-    _DUMPER.add_implicit_resolver("!number", _pattern, None)
+for _pattern in (_NUMBER, _NOT_FINITE, re.compile(r"\s|.*\s$")):
+    _DUMPER.add_implicit_resolver("!quoted", _pattern, None)
 
 
 @contextmanager
@@ -189,15 +190,16 @@ def _world(diagram: Diagram, variables: dict[str, dict[str, Any]]) -> World:
 
 
 def _check_format(item: Any) -> None:
-    number = _number(item) if isinstance(item, str) else item
-    if _is_absent(item) or (type(number) in (int, float) and number == FORMAT):
+    if _is_absent(item):
         return
-    if type(number) in (int, float) and number > FORMAT:
+    number = _number(str(item)) if isinstance(item, str | Real) else None
+    if number is not None and number > FORMAT:
         raise InputError(
-            f"the file has format {_shown(number)}, but this version of agentlab reads only "
+            f"the file has format {number}, but this version of agentlab reads only "
             f"format {FORMAT}: upgrade agentlab"
         )
-    raise InputError(f"'format' must be {FORMAT}, not {_shown(item)}")
+    if number != FORMAT:
+        raise InputError(f"'format' must be {FORMAT}, not {_shown(item)}")
 
 
 def _agent(entry: Any, where: str, known: Collection[str]) -> Agent:
