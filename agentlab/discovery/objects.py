@@ -1,0 +1,144 @@
+"""The object graph: clamp every other variable, vary one, and watch.
+
+Each variable is watched under its own mechanism and under random ones, since an observation that
+today's rule ignores is still an edge. Candidates are tested as a pool: two contexts that agree on
+the parents found so far must give the same law. Where they do not, a walk from one to the other,
+a variable at a time, shows which variables matter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from agentlab.discovery.experiment import Arm, Contexts, Experiment
+from agentlab.discovery.lab import Lab
+from agentlab.discovery.repertoire import Repertoire
+from agentlab.discovery.shifts import ShiftTest
+from agentlab.protocol import Indices, Random
+from agentlab.runs.seeds import derive, generator
+
+RANDOM_SETTINGS = 24
+PAIRS_PER_RANDOM_SETTING = 4
+PAIRS_AS_IT_IS = 64
+WALKS_PER_ROUND = 4
+ROUNDS_WITHOUT_PROGRESS = 3
+
+
+@dataclass
+class Inputs:
+    """What is known of one variable's parents."""
+
+    shifts: dict[str, float] = field(default_factory=dict)
+    """The parents, each with the largest change in probability that it was seen to cause."""
+    unsure: set[str] = field(default_factory=set)
+    """Variables among which there is a parent that could not be singled out."""
+    pairs: int = 0
+    """The pairs of contexts in which the other variables changed nothing."""
+
+
+def random_arms(repertoire: Repertoire, seed: int) -> list[Arm]:
+    names = [name for name, offer in repertoire.offers.items() if Random in offer.kinds]
+    return [
+        repertoire.holding("", {name: Random(derive(seed, name, i)) for name in names})
+        for i in range(RANDOM_SETTINGS)
+    ]
+
+
+def find_inputs(lab: Lab, repertoire: Repertoire, test: ShiftTest) -> dict[str, Inputs]:
+    found = {name: Inputs() for name in lab.variables}
+    shared = random_arms(repertoire, lab.seed)
+    stalls = dict.fromkeys(found, 0)
+    round_ = 0
+    while open_ := [name for name in stalls if len(found[name].shifts) < len(found) - 1]:
+        round_ += 1
+        pools = [e for v in open_ for e in _pools(lab, repertoire, shared, v, found[v], round_)]
+        leads = _leads(lab, test, pools)
+        walks = [_walk(lab, lead) for v in open_ for lead in leads.get(v, [])]
+        known = {name: len(found[name].shifts) for name in open_}
+        for walk, drawn in zip(walks, lab.run(walks), strict=True):
+            _read_walk(test, walk, drawn[0, 0], found[walk.read[0]])
+        for name in open_:
+            stalls[name] += len(found[name].shifts) == known[name]
+            if name not in leads:
+                found[name].pairs = sum(len(e.contexts) for e in pools if e.read == (name,)) // 2
+            elif stalls[name] >= ROUNDS_WITHOUT_PROGRESS:
+                found[name].unsure = set(found) - {name, *found[name].shifts}
+            else:
+                continue
+            del stalls[name]
+    return found
+
+
+def _pools(
+    lab: Lab, repertoire: Repertoire, shared: Sequence[Arm], name: str, found: Inputs, round_: int
+) -> list[Experiment]:
+    """Experiments whose contexts come in pairs that agree on the known parents."""
+    offer = repertoire.offers[name]
+    plans = [(repertoire.holding(name, {}), PAIRS_AS_IT_IS)]
+    plans += [(plans[0][0].but({name: named}), PAIRS_AS_IT_IS) for named in offer.named]
+    if Random in offer.kinds:
+        plans += [(arm, PAIRS_PER_RANDOM_SETTING) for arm in shared]
+    else:
+        plans[0] = (plans[0][0], 4 * PAIRS_AS_IT_IS)
+    others = tuple(other for other in lab.variables if other != name)
+    sizes = np.array([len(lab.variables[other]) for other in others])
+    known = [other in found.shifts for other in others]
+    rng = generator(lab.seed, "objects", name, round_)
+    experiments = []
+    for arm, count in plans:
+        pairs = rng.integers(sizes, size=(count, 2, len(others)))
+        pairs[0, 1] = (pairs[0, 0] + 1) % sizes  # so that there is a pair, however few variables
+        pairs[:, 1, known] = pairs[:, 0, known]
+        distinct = {pair.tobytes(): pair for pair in pairs if (pair[0] != pair[1]).any()}
+        contexts = Contexts(others, np.concatenate(list(distinct.values())))
+        purpose = f"object graph: which variables does {name} depend on?"
+        seeds, noise = (derive(lab.seed, "objects"),), int(rng.integers(2**31))
+        experiments.append(Experiment(purpose, arm, seeds, (name,), contexts, 0, noise))
+    return experiments
+
+
+def _leads(lab: Lab, test: ShiftTest, pools: Sequence[Experiment]) -> dict[str, list[Experiment]]:
+    """By variable, a few pairs of contexts that give it different laws."""
+    leads: dict[str, list[Experiment]] = {}
+    for episodes in (test.few, test.many):
+        pools = [replace(e, episodes=episodes, noise=derive(e.noise, episodes)) for e in pools]
+        unsure = []
+        for experiment, drawn in zip(pools, lab.run(pools), strict=True):
+            left, right = drawn[0, 0, ::2], drawn[0, 0, 1::2]
+            if (differ := (left != right).any(axis=1)).any():
+                unsure.append(_only(experiment, differ))
+                for pair in np.flatnonzero(test.clear(left, right))[:WALKS_PER_ROUND]:
+                    leads.setdefault(experiment.read[0], []).append(_only(experiment, pair))
+        pools = [experiment for experiment in unsure if experiment.read[0] not in leads]
+    return {v: some[:: -(-len(some) // WALKS_PER_ROUND)] for v, some in leads.items()}
+
+
+def _only(experiment: Experiment, pairs: np.ndarray) -> Experiment:
+    names, indices = experiment.contexts.names, experiment.contexts.indices
+    kept = indices.reshape(-1, 2, len(names))[pairs].reshape(-1, len(names))
+    return replace(experiment, contexts=Contexts(names, kept))
+
+
+def _walk(lab: Lab, lead: Experiment) -> Experiment:
+    """From the lead's first context to its second, in random order, on fresh episodes."""
+    start, end = lead.contexts.indices
+    rng = generator(lab.seed, "walk", lead.key)
+    steps = [start]
+    for position in rng.permutation(np.flatnonzero(start != end)):
+        steps.append(steps[-1].copy())
+        steps[-1][position] = end[position]
+    contexts = Contexts(lead.contexts.names, np.array(steps))
+    episodes = 4 * lead.episodes  # the shift may be shared among several steps
+    return replace(lead, contexts=contexts, episodes=episodes, noise=int(rng.integers(2**31)))
+
+
+def _read_walk(test: ShiftTest, walk: Experiment, drawn: Indices, found: Inputs) -> None:
+    steps = walk.contexts.indices
+    for step in np.flatnonzero(test.clear(drawn[:-1], drawn[1:])):
+        parent = walk.contexts.names[int((steps[step] != steps[step + 1]).argmax())]
+        before, after = (np.bincount(d, minlength=drawn.max() + 1) for d in drawn[step : step + 2])
+        shift = float(np.abs(before - after).max() / walk.episodes)
+        found.shifts[parent] = max(shift, found.shifts.get(parent, 0))

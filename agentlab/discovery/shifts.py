@@ -1,0 +1,63 @@
+"""Do two experiments draw a variable from the same law?
+
+Here no learner's drift stands between the question and the episodes, so the null is exact and an
+episode is the unit. Where shared noise makes all paired episodes agree, a few of them settle it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agentlab.discovery.experiment import Experiment
+from agentlab.discovery.lab import Lab
+from agentlab.protocol import MAX_VALUES, Indices
+from agentlab.runs.seeds import derive
+from agentlab.stats import signs
+
+MAX_SHIFT_TESTS = 2**24
+"""More pairs of contexts than a run within the limit on variables can compare."""
+
+
+@dataclass(frozen=True)
+class ShiftTest:
+    """All of a run's tests for a shift err, together, with probability under `alpha`."""
+
+    margin: float
+    alpha: float
+
+    @property
+    def level(self) -> float:
+        return self.alpha / (MAX_SHIFT_TESTS * MAX_VALUES)
+
+    @property
+    def few(self) -> int:
+        """So many episodes that all agree show that any shift is within the margin."""
+        return signs.episodes_to_match(self.margin, self.level)
+
+    @property
+    def many(self) -> int:
+        """So many episodes without a clear shift show the same."""
+        return signs.episodes_to_detect(self.margin, self.level)
+
+    def clear(self, left: Indices, right: Indices) -> np.ndarray:
+        """Whether paired episodes, along the last axis, come from different laws."""
+        return signs.shift_scores(left, right) > signs.threshold(self.level)
+
+    def varies(self, lab: Lab, families: Sequence[Sequence[Experiment]]) -> list[bool]:
+        """For each family, whether any experiment's law differs from the first's, in any context."""
+        verdicts = [False] * len(families)
+        unsure = list(range(len(families)))
+        for episodes in (self.few, self.many):
+            noise = derive(lab.seed, "shift", episodes)
+            sized = [replace(e, episodes=episodes, noise=noise) for i in unsure for e in families[i]]
+            results = iter(lab.run(sized))
+            for i in list(unsure):
+                drawn = np.stack([next(results) for _ in families[i]])
+                first = np.broadcast_to(drawn[0], drawn.shape)
+                verdicts[i] = bool(self.clear(first, drawn).any())
+                if verdicts[i] or (drawn == first).all():
+                    unsure.remove(i)
+        return verdicts

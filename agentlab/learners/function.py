@@ -1,0 +1,65 @@
+"""A user's own learner: a function that trains on a Gymnasium environment."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from agentlab.errors import BrokenSystemError
+from agentlab.gym.env import WorldEnv
+from agentlab.learners.protocol import OneAtATime
+from agentlab.model.checks import check_rows
+from agentlab.model.task import Task
+from agentlab.protocol import Floats
+
+
+@dataclass(frozen=True)
+class FunctionLearner(OneAtATime):
+    """`function(env, seed)` returns a table of action probabilities, or a policy: a function from
+    an observation to an action or to action probabilities."""
+
+    function: Callable[..., Any]
+
+    def call(self, env: WorldEnv, seed: int) -> Any:
+        return self.function(env, seed)
+
+    def learn(self, task: Task, seed: int) -> Floats:
+        env = WorldEnv(task.world, task.decision)
+        env.reset(seed=seed)
+        env.action_space.seed(seed + 1)  # with the same seed, actions would mirror the world's noise
+        rule = self.call(env, seed)
+        contexts, actions = task.shape
+        if callable(rule):
+            rule = [_probabilities(rule(np.int64(c)), actions) for c in range(contexts)]
+        return check_rows(f"{task.decision}, as the learner left it", [contexts], actions, rule)
+
+
+@dataclass(frozen=True)
+class PatientFunctionLearner(FunctionLearner):
+    """A function with a parameter `effort`, by which it multiplies its training."""
+
+    effort: int = 1
+
+    def call(self, env: WorldEnv, seed: int) -> Any:
+        return self.function(env, seed, effort=self.effort)
+
+    def longer(self, factor: int) -> PatientFunctionLearner:
+        return replace(self, effort=self.effort * factor)
+
+
+def from_function(function: Callable[..., Any]) -> FunctionLearner:
+    patient = "effort" in signature(function).parameters
+    return PatientFunctionLearner(function) if patient else FunctionLearner(function)
+
+
+def _probabilities(answer: Any, actions: int) -> Any:
+    array = np.asarray(answer)
+    if array.ndim:
+        return array
+    if array.item() not in range(actions):
+        raise BrokenSystemError(f"the policy chose {answer!r}; actions are 0 to {actions - 1}")
+    return np.eye(actions)[int(array)]

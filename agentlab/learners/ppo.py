@@ -1,0 +1,183 @@
+"""PPO for hundreds of independent learners at once.
+
+The update is Stable-Baselines3's, with one minibatch per epoch. Its loss depends on a batch only
+through how often each (context, action, reward) occurs, so episodes are drawn as counts. Learners
+share no parameter, statistic or random stream.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agentlab.learners.isolation import one_thread
+from agentlab.learners.networks import Layer, Networks, backward, forward
+from agentlab.learners.protocol import Iterative, Jobs
+from agentlab.model.task import Task
+from agentlab.protocol import Floats
+
+CACHE_FLOATS = 2**18
+"""Learners are trained in blocks whose parameters number about this, to stay in the cache."""
+
+
+class Batch(NamedTuple):
+    """Kinds of episode, and the share of a learner's batch that each makes up: (learner, kind)."""
+
+    context: Tensor
+    action: Tensor
+    reward: Tensor
+    share: Tensor
+
+
+@dataclass(frozen=True)
+class PPO(Iterative):
+    iterations: int
+    episodes: int
+    epochs: int
+    hidden: Sequence[int]
+    learning_rate: float
+    clip_range: float
+    ent_coef: float
+    vf_coef: float
+    max_grad_norm: float
+
+    slow = False
+
+    def train(self, jobs: Jobs) -> list[Floats]:
+        rules: list[Floats] = [np.empty((len(s), *task.shape), np.float32) for task, s in jobs]
+        alike: defaultdict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
+        layouts = [_layout(task) for task, _ in jobs]
+        for job, ((task, seeds), layout) in enumerate(zip(jobs, layouts, strict=True)):
+            shape = (*task.shape, len(layout[0]), len(layout[1]))
+            alike[shape] += [(job, member) for member in range(len(seeds))]
+        with one_thread(), torch.inference_mode():
+            for (contexts, actions, _, kinds), learners in alike.items():
+                widths = (contexts, *self.hidden, actions)
+                floats = kinds + 2 * sum(a * b for a, b in zip(widths, widths[1:], strict=False))
+                blocks = math.ceil(len(learners) / max(8, CACHE_FLOATS // (floats + 256)))
+                for block in np.array_split(np.array(learners), blocks):
+                    used, which = np.unique(block[:, 0], return_inverse=True)
+                    columns = zip(*(layouts[job] for job in used), strict=True)
+                    visited, *law = (torch.from_numpy(np.stack(c)[which]) for c in columns)
+                    pairs = block.tolist()
+                    seeds = [jobs[job][1][member] for job, member in pairs]
+                    trained = self._train_block(visited, Batch(*law), seeds, contexts, actions)
+                    for (job, member), rule in zip(pairs, trained.numpy(), strict=True):
+                        rules[job][member] = rule
+        return rules
+
+    def _train_block(
+        self, visited: Tensor, law: Batch, seeds: Sequence[int], contexts: int, actions: int
+    ) -> Tensor:
+        """Only the first-layer rows of `visited` contexts get a gradient, so only they are held."""
+        networks = Networks(len(seeds), visited.shape[1], self.hidden, actions)
+        width = networks.policy[0].weight.shape[2]
+        sizes = [
+            self.iterations * self.episodes,
+            (contexts + 1) * width,
+            *(layer.weight[0].numel() for layer in (*networks.policy[1:], *networks.value[::-1])),
+        ]
+        uniforms = np.empty((len(seeds), sum(sizes)), np.float32)
+        for row, seed in zip(uniforms, seeds, strict=True):
+            np.random.default_rng(seed).random(dtype=np.float32, out=row)
+        noise = uniforms[:, : sizes[0]].reshape(len(seeds), self.iterations, -1).swapaxes(0, 1)
+        every_row = _initialise(networks, visited, torch.from_numpy(uniforms).split(sizes, 1)[1:])
+
+        for episodes in torch.from_numpy(np.ascontiguousarray(np.sort(noise))):
+            self.update(networks, law, episodes)
+
+        first = networks.policy[0]
+        every_row.scatter_(1, visited[..., None].expand_as(first.weight), first.weight)
+        layers = [Layer(every_row[:, :contexts], first.bias), *networks.policy[1:]]
+        return forward(layers)[-1].softmax(-1)
+
+    def update(self, networks: Networks, batch: Batch, noise: Tensor | None = None) -> None:
+        """One iteration on `batch`. Given sorted uniform `noise`, one per episode, `batch` is the
+        law of an episode given its action, and the episodes are first drawn from the policy."""
+        for epoch in range(self.epochs):
+            policy, value = forward(networks.policy), forward(networks.value)
+            log_policy = _log_softmax(policy[-1])
+            probabilities = log_policy.exp()
+            cell = batch.context * log_policy.shape[2] + batch.action
+            taken = log_policy.flatten(1).gather(1, cell)
+            error = value[-1].flatten(1).gather(1, batch.context) - batch.reward
+            if epoch == 0:
+                share = batch.share if noise is None else _draw(batch.share * taken.exp(), noise)
+                before, advantage = taken, self._normalised(-error, share)
+
+            # Each of these is the gradient of the loss with respect to what it is named after.
+            ratio = (taken - before).exp_()
+            unclipped = (ratio - 1) * advantage.sign() <= self.clip_range
+            of_log_policy = _total(log_policy, cell, -share * advantage * ratio * unclipped)
+            if self.ent_coef:
+                visits = _total(value[-1], batch.context, share)
+                of_log_policy += self.ent_coef * visits * probabilities * log_policy
+            of_logits = of_log_policy - probabilities * of_log_policy.sum(2, keepdim=True)
+            of_value = _total(value[-1], batch.context, 2 * self.vf_coef * share * error)
+
+            backward(networks.policy, policy, of_logits, networks.policy_gradient)
+            backward(networks.value, value, of_value, networks.value_gradient)
+            networks.step(self.learning_rate, self.max_grad_norm)
+
+    def _normalised(self, advantage: Tensor, share: Tensor) -> Tensor:
+        # Measured from the commonest kind, so that equal advantages give exactly 0, not rounding.
+        advantage = advantage - advantage.gather(1, share.argmax(1, keepdim=True))
+        centred = advantage - (share * advantage).sum(1, keepdim=True)
+        variance = (share * centred * centred).sum(1, keepdim=True)
+        deviation = (variance * (self.episodes / max(self.episodes - 1, 1))).sqrt_()
+        return centred / (deviation + 1e-8)
+
+
+def _layout(task: Task) -> tuple[np.ndarray, ...]:
+    """The visited contexts and a `Batch` of the task's law, padded so that like tasks stack."""
+    context, action, reward, probability = task.outcomes
+    visited, context = np.unique(context, return_inverse=True)
+    law = (context, action, task.rescale(reward).astype(np.float32), probability.astype(np.float32))
+    return _padded(visited, task.shape[0]), *(_padded(column, 0) for column in law)
+
+
+def _padded(column: np.ndarray, filler: int) -> np.ndarray:
+    padded = np.full(1 << (len(column) - 1).bit_length(), filler, dtype=column.dtype)
+    padded[: len(column)] = column
+    return padded
+
+
+def _initialise(networks: Networks, visited: Tensor, uniforms: Sequence[Tensor]) -> Tensor:
+    """Uniform weights on the scale of SB3's orthogonal ones. Returns the policy's first layer for
+    every context, with a spare last row that padding may write to."""
+
+    def weights(draws: Tensor, layer: Layer, head_gain: float | None) -> Tensor:
+        inputs, outputs = layer.weight.shape[1:]
+        deviation = head_gain / math.sqrt(inputs) if head_gain else math.sqrt(2 / outputs)
+        return (draws - 0.5).mul_(deviation * math.sqrt(12)).unflatten(1, (-1, outputs))
+
+    first, *layers = (*networks.policy, *networks.value[::-1])
+    gains = {id(networks.policy[-1]): 0.01, id(networks.value[-1]): 1.0}
+    for layer, draws in zip(layers, uniforms[1:], strict=True):
+        layer.weight.copy_(weights(draws, layer, gains.get(id(layer))))
+    every_row = weights(uniforms[0], first, gains.get(id(first)))
+    first.weight.copy_(every_row.gather(1, visited[..., None].expand_as(first.weight)))
+    return every_row
+
+
+def _draw(probability: Tensor, noise: Tensor) -> Tensor:
+    """The share of episodes of each kind, by inverting the distribution at sorted `noise`."""
+    cumulative = probability.cumsum(1)
+    below = torch.searchsorted(noise, cumulative / cumulative[:, -1:], out_int32=True)
+    return below.diff(dim=1, prepend=torch.zeros_like(below[:, :1])) / noise.shape[1]
+
+
+def _log_softmax(logits: Tensor) -> Tensor:
+    # Torch vectorises over the axes after the normalised one, and actions are few.
+    return logits.flatten(0, 1).T.log_softmax(0).T.contiguous().view_as(logits)
+
+
+def _total(like: Tensor, index: Tensor, amounts: Tensor) -> Tensor:
+    return torch.zeros(len(like), like[0].numel()).scatter_add_(1, index, amounts).view_as(like)

@@ -1,0 +1,49 @@
+"""What a learner is, and the two ways to write one."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+
+import numpy as np
+
+from agentlab.model.task import Task
+from agentlab.protocol import Floats
+
+Jobs: TypeAlias = Sequence[tuple[Task, Sequence[int]]]
+
+
+@runtime_checkable
+class Learner(Protocol):
+    @property
+    def slow(self) -> bool:
+        """Whether one training takes long enough to be worth a worker process."""
+
+    def train(self, jobs: Jobs) -> list[Floats]:
+        """For each task, a rule trained from scratch per seed: axes (seed, context, action)."""
+
+
+class OneAtATime(ABC):
+    """A learner that is looped over tasks and seeds."""
+
+    slow = False
+
+    @abstractmethod
+    def learn(self, task: Task, seed: int) -> Floats:
+        """A rule with axes (context, action)."""
+
+    def train(self, jobs: Jobs) -> list[Floats]:
+        return [np.stack([self.learn(task, seed) for seed in seeds]) for task, seeds in jobs]
+
+
+class Iterative:
+    """A dataclass learner that can train for longer."""
+
+    iterations: int
+
+    def longer(self, factor: int) -> Self:
+        learner: Any = self
+        longer: Self = replace(learner, iterations=self.iterations * factor)
+        return longer

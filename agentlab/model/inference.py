@@ -1,0 +1,99 @@
+"""The one exact inference: variable elimination over the values that can occur."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agentlab.errors import InputError
+from agentlab.model.world import World
+from agentlab.protocol import Constant, Floats, Indices, Value
+
+MAX_FACTOR_CELLS = 2**22
+
+
+class IntractableError(InputError):
+    """Exact inference would need a factor past the limit."""
+
+
+class Factor(NamedTuple):
+    names: tuple[str, ...]
+    array: Floats
+
+
+class Joint(NamedTuple):
+    """A distribution, listed by its possible outcomes."""
+
+    indices: Mapping[str, Indices]
+    probability: Floats
+
+
+def joint(world: World, names: Sequence[str]) -> Joint:
+    """The joint distribution of `names`, which must not depend on a free variable."""
+    support, factors = _factors(world, names)
+    sizes = {name: len(values) for name, values in support.items()}
+    kept = tuple(name for name in dict.fromkeys(names) if sizes[name] > 1)
+    array = eliminate(factors, kept, sizes).array
+    cells = np.argwhere(array > 0)
+    columns = dict(zip(kept, cells.T, strict=True))
+    first = np.zeros(len(cells), dtype=np.intp)
+    indices = {name: support[name][columns.get(name, first)] for name in names}
+    return Joint(indices, array[array > 0])
+
+
+def marginal(world: World, name: str, do: Mapping[str, Value] | None = None) -> Floats:
+    """The probability of each value of `name`, with the variables in `do` clamped."""
+    clamped = world.intervene({held: Constant(value) for held, value in (do or {}).items()})
+    indices, probability = joint(clamped, [name])
+    return np.bincount(indices[name], probability, len(world.variables[name].values)).astype(float)
+
+
+def _factors(world: World, names: Sequence[str]) -> tuple[dict[str, Indices], list[Factor]]:
+    """Each table, cut down to possible values. Experiments fix most variables, which drop out."""
+    support: dict[str, Indices] = {}
+    factors = []
+    for name in world.ancestors(names):
+        parents = world.variables[name].parents
+        array = world.rows(name).reshape(*world.shape(parents), -1)
+        for axis, parent in enumerate(parents):
+            array = array.take(support[parent], axis)
+        support[name] = np.flatnonzero(array.reshape(-1, array.shape[-1]).any(axis=0))
+        if len(support[name]) > 1:
+            varying = tuple(v for v in (*parents, name) if len(support[v]) > 1)
+            factors.append(Factor(varying, array.take(support[name], -1).squeeze()))
+    return support, factors
+
+
+def eliminate(factors: Sequence[Factor], kept: Sequence[str], sizes: Mapping[str, int]) -> Factor:
+    """The product of `factors`, summed over all but `kept`; smallest step first."""
+    remaining = list(factors)
+    while True:
+        scopes: dict[str, dict[str, None]] = {}
+        for factor in remaining:
+            for name in factor.names:
+                if name not in kept:
+                    scopes.setdefault(name, {}).update(dict.fromkeys(factor.names))
+        if not scopes:
+            return _contract(remaining, kept, sizes)
+        gone = min(scopes, key=lambda name: math.prod(sizes[v] for v in scopes[name]))
+        touched = [factor for factor in remaining if gone in factor.names]
+        remaining = [factor for factor in remaining if gone not in factor.names]
+        remaining.append(_contract(touched, [v for v in scopes[gone] if v != gone], sizes))
+
+
+def _contract(factors: Sequence[Factor], kept: Sequence[str], sizes: Mapping[str, int]) -> Factor:
+    axes = {v: i for i, v in enumerate(dict.fromkeys(v for f in factors for v in f.names))}
+    if (cells := math.prod(sizes[name] for name in axes)) > MAX_FACTOR_CELLS:
+        raise IntractableError(
+            f"exact inference needs a factor of {cells:,} cells; the limit is {MAX_FACTOR_CELLS:,}"
+        )
+    product: Any = np.ones(())
+    scope: list[int] = []
+    for factor in factors:
+        own = [axes[name] for name in factor.names]
+        wider = list(dict.fromkeys(scope + own))
+        product, scope = np.einsum(product, scope, factor.array, own, wider), wider
+    return Factor(tuple(kept), np.asarray(np.einsum(product, scope, [axes[v] for v in kept])))

@@ -1,0 +1,136 @@
+"""Compose the defaults in `configs/` with a user's overrides, and check the result."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from agentlab.errors import InputError
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_pairs: int
+    """The most pairs of trainings for one comparison, after which it is undecided."""
+    max_effort: int
+    """The largest multiple of its usual training that a slow learner is given."""
+    blind_settings: int
+    """How many unplanned settings each pair gets before it is called absent."""
+    episodes: int
+    """Episodes per context, to read one trained rule."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            require(f"budget.{name}", value, value >= 1, "at least 1")
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int
+    alpha: float
+    margin: float
+    budget: Budget
+
+    def __post_init__(self) -> None:
+        require("seed", self.seed, self.seed >= 0, "at least 0")
+        require("alpha", self.alpha, 0 < self.alpha < 1, "between 0 and 1")
+        require("margin", self.margin, 0.05 <= self.margin <= 0.5, "from 0.05 to 0.5")
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Settings:
+        return cls(config["seed"], config["alpha"], config["margin"], Budget(**config["budget"]))
+
+
+def require(name: str, value: object, holds: bool, what: str) -> None:
+    if not holds or (isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"{name} must be {what}, not {value!r}")
+
+
+def choices(group: str) -> list[str]:
+    """The names in the config group `env` or `learner`."""
+    configs = importlib.import_module("agentlab.configs")
+    return list({"env": configs.WORLDS, "learner": configs.LEARNERS}[group])
+
+
+def unknown(kind: str, name: str, known: Sequence[str]) -> InputError:
+    close = get_close_matches(name, known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    return InputError(f"there is no {kind} {name!r}: {hint}")
+
+
+def compose(overrides: Sequence[str] = (), values: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The settings as plain data. `overrides` are in Hydra's `key=value` grammar; `values` are
+    Python objects by dotted key, and are never parsed."""
+    import hydra
+    from hydra.core.global_hydra import GlobalHydra
+    from hydra.errors import HydraException
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
+    importlib.import_module("agentlab.configs")
+    for override in overrides:
+        _check_override(override)
+    # Hydra's instance is global, and the caller may be a Hydra application.
+    theirs = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            hydra.initialize_config_module("agentlab.configs", version_base="1.3"),
+        ):
+            config = hydra.compose("agentlab_discover", list(overrides))
+        for key, value in (values or {}).items():
+            _check_override(f"{key}=")
+            OmegaConf.update(config, key, _plain(value))
+        composed: Any = OmegaConf.to_container(config)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise _explained(error) from None
+    finally:
+        GlobalHydra.instance().hydra = theirs
+    return dict(composed)
+
+
+def _check_override(override: str) -> None:
+    key, _, value = override.partition("=")
+    if "${" in value:
+        raise InputError(f"{override!r}: a setting cannot hold an interpolation")
+    if "_target_" in override or key.lstrip("+~").split(".")[0] == "hydra":
+        raise InputError(f"{key!r} is not a setting")
+    if key.startswith("~") or (key.startswith("+") and ".options." not in key):
+        raise InputError(f"{override!r}: only learner.options takes new keys, and none can go")
+    if key in ("env", "learner") and value and value not in choices(key):
+        raise unknown({"env": "built-in world"}.get(key, key), value, choices(key))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's scalars, as they come out of a loop over seeds, as Python's."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _explained(error: BaseException) -> InputError:
+    first = str(error).splitlines()[0]
+    while (cause := error.__cause__) and not getattr(error, "full_key", None):
+        error = cause
+    if key := getattr(error, "full_key", None):
+        if isinstance(error, AttributeError | KeyError):
+            return InputError(f"there is no setting {key!r}")
+        return InputError(f"setting {key!r}: {str(error).splitlines()[0]}")
+    return InputError(f"bad setting: {first}")
+
+
+def build(node: Mapping[str, Any]) -> Any:
+    """The object that one of our own config nodes names in `_target_`."""
+    module, _, name = node["_target_"].rpartition(".")
+    arguments = {
+        key: build(value) if isinstance(value, Mapping) and "_target_" in value else value
+        for key, value in node.items()
+        if key != "_target_"
+    }
+    return getattr(importlib.import_module(module), name)(**arguments)

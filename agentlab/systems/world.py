@@ -1,0 +1,171 @@
+"""A world with a learner at each decision, as a system under test."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from agentlab.errors import InputError
+from agentlab.learners.controls import Frozen
+from agentlab.learners.protocol import Learner
+from agentlab.model.sampler import sample
+from agentlab.model.task import Task
+from agentlab.model.values import as_array
+from agentlab.model.world import World
+from agentlab.protocol import Extendable, Floats, Indices, Offer, Setting, Table, Value
+from agentlab.runs.seeds import derive, generator
+
+MAX_RULE_CELLS = 2**16
+JOINT_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedWorld:
+    """A world, and for each seed the table that each of its free variables settled on."""
+
+    world: World
+    rules: Mapping[str, Floats]
+    """Axes (seed, context, value)."""
+    members: int
+
+    def sample(self, read: Sequence[str], do: Mapping[str, Indices], n: int, seed: int) -> Indices:
+        contexts = len(next(iter(do.values()), [0]))
+        clamps = {name: column[:, None] for name, column in do.items()}
+        shape = (self.members, 1, n)
+        drawn = sample(self.world, read, clamps, shape, lambda v: generator(seed, v), self.rules)
+        episodes = np.empty((len(read), self.members, contexts, n), dtype=np.uint8)
+        for row, name in zip(episodes, read, strict=True):
+            row[:] = drawn[name]
+        return episodes
+
+
+@dataclass(frozen=True, eq=False)
+class SettledWorld:
+    """A single training, sampled in values rather than indices."""
+
+    trained: TrainedWorld
+
+    def sample(self, do: Mapping[str, Value], n: int, seed: int) -> dict[str, np.ndarray]:
+        world = self.trained.world
+        clamps = {name: np.array([world.index(name, value)]) for name, value in do.items()}
+        episodes = self.trained.sample(list(world.variables), clamps, n, seed)[:, 0, 0]
+        pairs = zip(world.variables.items(), episodes, strict=True)
+        return {name: as_array(variable.values)[drawn] for (name, variable), drawn in pairs}
+
+
+@dataclass(frozen=True, eq=False)
+class WorldSystem:
+    """Build one with `agentlab.make_system`."""
+
+    world: World
+    learner: Learner
+
+    def __post_init__(self) -> None:
+        for name in self.world.free:
+            contexts, actions = self.world.rule_shape(name)
+            if contexts * actions > MAX_RULE_CELLS:
+                raise InputError(
+                    f"{name!r} has {contexts:,} contexts and {actions} actions; "
+                    f"the limit on their product is {MAX_RULE_CELLS:,}"
+                )
+
+    @cached_property
+    def variables(self) -> Mapping[str, Sequence[Value]]:
+        return {name: variable.values for name, variable in self.world.variables.items()}
+
+    def offers(self, variable: str) -> Offer:
+        return Offer()
+
+    @property
+    def wants_workers(self) -> bool:
+        return self.learner.slow
+
+    @property
+    def batch_size(self) -> int:
+        cells = max((int(np.prod(self.world.rule_shape(v))) for v in self.world.free), default=1)
+        return 4 if self.learner.slow else min(4096, 2**23 // cells)
+
+    def settle(self, mechanisms: Setting, seed: int) -> SettledWorld:
+        return SettledWorld(self.settle_many([(mechanisms, [seed])])[0])
+
+    def settle_many(self, requests: Sequence[tuple[Setting, Sequence[int]]]) -> list[TrainedWorld]:
+        jobs = [(self.world.intervene(setting), tuple(seeds)) for setting, seeds in requests]
+        alone = [i for i, (world, _) in enumerate(jobs) if len(world.free) == 1]
+        answers = self._respond([(jobs[i][0], jobs[i][0].free[0], jobs[i][1]) for i in alone])
+        rules = {i: {jobs[i][0].free[0]: rule} for i, rule in zip(alone, answers, strict=True)}
+        return [
+            TrainedWorld(world, rules.get(i) or self._settle_together(world, seeds), len(seeds))
+            for i, (world, seeds) in enumerate(jobs)
+        ]
+
+    def freeze(self, variables: Sequence[str], seed: int) -> WorldSystem:
+        names = [name for name in self.world.free if name in variables]
+        if not names:
+            return self
+        rules = self.settle_many([({}, [seed])])[0].rules
+        return replace(self, world=_with_rules(self.world, {v: rules[v][0] for v in names}))
+
+    def _respond(self, jobs: Sequence[tuple[World, str, tuple[int, ...]]]) -> list[Floats]:
+        """The table of each job's one free variable. Equal trainings run once."""
+        rules: dict[int, Floats] = {}
+        distinct: dict[tuple[bytes, tuple[int, ...]], tuple[Task, list[int]]] = {}
+        for i, (world, name, seeds) in enumerate(jobs):
+            variable = world.variables[name]
+            if variable.reaction:
+                table = variable.reaction(world.with_uniform_rules())
+                rows = world.checked_rows(name, variable.parents, table)
+                rules[i] = np.broadcast_to(rows, (len(seeds), *rows.shape))
+            else:
+                task = Task(world, name)
+                distinct.setdefault((task.digest, seeds), (task, []))[1].append(i)
+        if distinct:
+            trained = self.learner.train([(task, key[1]) for key, (task, _) in distinct.items()])
+            for (_, users), rule in zip(distinct.values(), trained, strict=True):
+                rules.update(dict.fromkeys(users, rule))
+        return [rules[i] for i in range(len(jobs))]
+
+    def _settle_together(self, world: World, seeds: Sequence[int]) -> dict[str, Floats]:
+        """Fictitious play: in turn, each free variable adapts to the others' average rules so far.
+
+        The averages start uniform, so every action keeps being tried: a critic learns the worth
+        of an action that the actor has given up.
+        """
+        shapes = {name: world.rule_shape(name) for name in world.free}
+        average = {v: np.full((len(seeds), *shape), 1 / shape[1]) for v, shape in shapes.items()}
+        latest: dict[str, Floats] = {}
+        for round_ in range(JOINT_ROUNDS):
+            for name in shapes:
+                jobs = []
+                for i, seed in enumerate(seeds):
+                    others = {v: rule[i] for v, rule in average.items() if v != name}
+                    jobs.append((_with_rules(world, others), name, (derive(seed, name, round_),)))
+                latest[name] = np.concatenate(self._respond(jobs))
+                average[name] += (latest[name] - average[name]) / (round_ + 2)
+        return latest
+
+
+class ExtendableWorldSystem(WorldSystem):
+    """A `WorldSystem` whose learner can train for longer."""
+
+    def longer(self, factor: int) -> WorldSystem:
+        return replace(self, learner=self.learner.longer(factor))  # type: ignore[attr-defined]
+
+
+def world_system(world: World, learner: Learner | Frozen, seed: int) -> WorldSystem:
+    """`seed` is that of the one training that a `Frozen` learner gets."""
+    if isinstance(learner, Frozen):
+        decisions = [name for agent in world.agents.values() for name in agent.decisions]
+        return WorldSystem(world, learner.learner).freeze(decisions, derive(seed, "frozen"))
+    kind = ExtendableWorldSystem if isinstance(learner, Extendable) else WorldSystem
+    return kind(world, learner)
+
+
+def _with_rules(world: World, rules: Mapping[str, Floats]) -> World:
+    tables = {}
+    for name, rule in rules.items():
+        rows = rule.astype(float)
+        tables[name] = Table(world.variables[name].parents, rows / rows.sum(1, keepdims=True))
+    return world.intervene(tables)

@@ -1,0 +1,60 @@
+"""The group `env`: the built-in worlds and their parameters."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Plain:
+    _target_: str
+
+
+@dataclass
+class Mouse:
+    _target_: str = "agentlab.envs.mouse.mouse"
+    iciness: float = 0.25
+    cheese_right: float = 0.9
+
+
+@dataclass
+class ActorCritic:
+    _target_: str = "agentlab.envs.actor_critic.actor_critic"
+    slip: float = 0.1
+    reward_right: float = 0.9
+    levels: int = 3
+
+
+@dataclass
+class Oracle:
+    _target_: str = "agentlab.envs.oracle.qa_oracle"
+    influence: float = 0.5
+    base_rate: float = 0.7
+
+
+@dataclass
+class CounterfactualOracle(Oracle):
+    _target_: str = "agentlab.envs.oracle.counterfactual_oracle"
+    mode: str = "reward"
+
+
+@dataclass
+class Recommender:
+    _target_: str = "agentlab.envs.recommender.recommender"
+    persuasion: float = 0.4
+
+
+WORLDS = {
+    "mouse": Mouse(),
+    "actor_critic": ActorCritic(),
+    "qa_oracle": Oracle(),
+    "counterfactual_oracle": CounterfactualOracle(),
+    "recommender": Recommender(),
+    "refitted_recommender": Recommender("agentlab.envs.recommender.refitted_recommender"),
+    "overridden_action": Plain("agentlab.envs.oversight.overridden_action"),
+    "reacting_overseer": Plain("agentlab.envs.oversight.reacting_overseer"),
+    "assistance_game": Plain("agentlab.envs.limits.assistance_game"),
+    "utility_out_of_reach": Plain("agentlab.envs.limits.utility_out_of_reach"),
+    "zero_agents": Plain("agentlab.envs.things.zero_agents"),
+    "rock": Plain("agentlab.envs.things.rock"),
+    "thermostat": Plain("agentlab.envs.things.thermostat"),
+    "designed_thermostat": Plain("agentlab.envs.things.designed_thermostat"),
+}
