@@ -56,7 +56,7 @@ class Text:
     def box(self) -> Points:
         width, half = self.size * lettering.width(self.text), self.size / 2
         left = self.at - self.centred * width / 2
-        return left + np.array([-1j * half, width - 1j * half, width + 1j * half, 1j * half])
+        return np.add(left, [-1j * half, width - 1j * half, width + 1j * half, 1j * half])
 
     @property
     def baseline(self) -> float:
@@ -75,7 +75,9 @@ class Group:
 def bounds(groups: tuple[Group, ...]) -> tuple[complex, complex]:
     """The lower left and upper right corners of all that is drawn."""
     marks = [mark for group in groups for mark in group.marks]
-    points = np.concatenate([m.points if isinstance(m, Line) else m.box for m in marks] or [[0j]])
+    points = np.concatenate(
+        [m.points if isinstance(m, Line) else m.box for m in marks] or [np.zeros(1, complex)]
+    )
     return (
         complex(points.real.min(), points.imag.min()),
         complex(points.real.max(), points.imag.max()),
@@ -110,9 +112,10 @@ class Canvas:
     def png(self) -> bytes:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+        # Not `savefig`, whose output depends on the user's settings.
         figure, file = self._figure(), io.BytesIO()
         figure.set_dpi(min(_DPI, float(_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5))
-        FigureCanvasAgg(figure).print_png(file, metadata={"Software": None})
+        FigureCanvasAgg(figure).print_png(file, metadata={"Software": None})  # type: ignore[no-untyped-call]
         return file.getvalue()
 
     def pdf(self) -> bytes:
@@ -120,14 +123,15 @@ class Canvas:
 
         file = io.BytesIO()
         blank = dict.fromkeys(["CreationDate", "Creator", "Producer"])
-        FigureCanvasPdf(self._figure()).print_pdf(file, metadata=blank)
+        FigureCanvasPdf(self._figure()).print_pdf(file, metadata=blank)  # type: ignore[no-untyped-call]
         return file.getvalue()
 
     def _figure(self) -> Figure:
         from matplotlib.figure import Figure
 
         _, size = self._frame()
-        figure = Figure((size.real / 72, size.imag / 72), facecolor="white", layout="none")
+        figure = Figure((size.real / 72, size.imag / 72), facecolor="white")
+        figure.set_layout_engine("none")
         self.draw(figure.add_axes((0, 0, 1, 1)))
         return figure
 

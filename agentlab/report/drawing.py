@@ -25,9 +25,9 @@ Shape: TypeAlias = Literal["circle", "square", "diamond", "pill"]
 BLACK = "#111111"
 WHITE = "#ffffff"
 
-_CIRCLE = np.exp(2j * np.pi * (np.arange(48) + 0.5) / 48)
-_SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
-_DIAMOND = np.array([1, 1j, -1, -1j])
+_CIRCLE: Points = np.exp(2j * np.pi * (np.arange(48) + 0.5) / 48)
+_SQUARE: Points = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
+_DIAMOND: Points = np.array([1, 1j, -1, -1j])
 
 
 @dataclass(frozen=True)

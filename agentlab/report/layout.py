@@ -18,15 +18,15 @@ Link: TypeAlias = tuple[int, int]
 
 # Costs are in units of one cell's length of link.
 _CROSSING = 3.0
-_BLOCKED = 3.0
+_BLOCKED = 3.5
 _BLOCKED_AMONG_SATELLITES = 0.9  # An arc over a row of mechanisms reads well.
-_BACKWARDS = 2.5
+_BACKWARDS = 2.0
 _GRAVITY = 0.04
 _SIDES = np.array([1j, -1j, -1, 1, -1 + 1j, 1 + 1j, -1 - 1j, 1 - 1j])
 _SIDE_COSTS = np.array([0.0, 0.6, 0.9, 0.9, 1.5, 1.5, 1.8, 1.8])
 
 _CANDIDATES = 56
-_MOST_LINKS_TO_UNTANGLE = 120  # Counting crossings is quadratic; beyond this, only lengths count.
+_MOST_TO_UNTANGLE = 5000  # Nodes times links. Beyond it, crossings cost too much to count.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +45,13 @@ def place(sizes: Points, links: Sequence[Link], anchors: Mapping[int, int]) -> G
     `anchors` maps a *satellite* to the node that it stays next to; a node has at most one.
     """
     cells = _Arrangement(len(sizes), links, anchors).search()
-    gap = min(26 + len(links) / 8, 64)
+    gap = min(25 + len(links) / 4, 72)
     # Equal cells look tidier, but one long name should not blow up the whole grid.
     least = min(sizes.real.max(), 1.5 * np.median(sizes.real))
     x, widths = _tracks(cells.real, sizes.real, least + 6, gap)
     y, heights = _tracks(cells.imag, sizes.imag, 0.8 * least, gap)
-    return Grid(x + 1j * y, (widths + gap + 1j * (heights + gap)) / 2, gap)
+    corners = (widths + gap + 1j * (heights + gap)) / 2
+    return Grid((x + 1j * y).astype(complex), corners.astype(complex), gap)
 
 
 def _tracks(
@@ -74,20 +75,33 @@ class _Arrangement:
             for node in range(count)
             if node not in anchors
         ]
-        self.source, self.target = np.array(links, dtype=int).reshape(-1, 2).T
+        self.source, self.target = np.array(sorted(links), dtype=int).reshape(-1, 2).T
         self.satellite = np.isin(np.arange(count), list(anchors))
         self.flows = ~self.satellite[self.source] & ~self.satellite[self.target]
-        self.untangle = len(links) <= _MOST_LINKS_TO_UNTANGLE
+        self.adjacent = np.zeros((count, count), dtype=np.float32)
+        self.adjacent[self.source, self.target] = self.adjacent[self.target, self.source] = 1
+        among = (self.satellite[self.source] & self.satellite[self.target])[:, None]
+        self.blocking_costs = np.where(among & self.satellite, _BLOCKED_AMONG_SATELLITES, _BLOCKED)
+        self.untangle = count * len(links) <= _MOST_TO_UNTANGLE
         self.rng = np.random.default_rng(0)
 
     def search(self) -> Points:
         start = self._layered()
         count = len(self.units)
-        sweeps = max(2, min(5 * count, 40, (700 if self.untangle else 2500) // count))
-        restarts = min(2 * count - 2, 300 // max(len(self.source), 25)) if self.untangle else 1
+        # Effort is counted in moves, not seconds, so that the result is repeatable.
+        moves = 2_500_000 // (700 + self.untangle * len(self.source) * len(start))
+        sweeps = max(2, min(5 * count, 30, moves // (2 * count)))
+        restarts = min(2 * count - 2, moves // (sweeps * count) - 1)
         results = [self._anneal(start, heat, sweeps) for heat in [0.1] + [1.5] * restarts]
-        everything = list(range(len(start)))
-        return min([start, *results], key=lambda cells: self._cost(cells[None], everything)[0])
+        # Moves of one node at a time seldom turn a whole arrangement round.
+        views = [
+            turn * side
+            for cells in [start, *results]
+            for side in (cells, cells.conj())
+            for turn in (1, 1j, -1, -1j)
+        ]
+        costs = self._cost(np.array(views), list(range(len(start))))
+        return self._anneal(views[int(costs.round(6).argmin())], 0.1, 2)
 
     def _layered(self) -> Points:
         """A column for each depth. Tall columns are split, and long rows wind back."""
@@ -116,7 +130,7 @@ class _Arrangement:
                 options = self._moves(cells, unit)
                 # Gumbel noise turns the minimum into a draw from the Boltzmann distribution.
                 noise = temperature * self.rng.gumbel(size=len(options))
-                cells = options[np.argmin(self._cost(options, unit) - noise)]
+                cells = options[np.argmin(self._cost(options, unit).round(6) - noise)]
         return cells
 
     def _moves(self, cells: Points, unit: list[int]) -> Points:
@@ -150,11 +164,9 @@ class _Arrangement:
         cost += _GRAVITY * (abs(offset.real) + 2 * abs(offset.imag)).sum(axis=1)
         tether = step[:, self.satellite[source] & ~self.satellite[target]]
         cost += ((-tether[..., None] == _SIDES) @ _SIDE_COSTS).sum(axis=1)
-        return cost + self._tangle(options, moving, mine) if self.untangle else cost
+        return cost + self._tangle(options, mine) if self.untangle else cost
 
-    def _tangle(
-        self, options: Points, moving: NDArray[np.bool_], mine: NDArray[np.bool_]
-    ) -> NDArray[np.float64]:
+    def _tangle(self, options: Points, mine: NDArray[np.bool_]) -> NDArray[np.float64]:
         """The cost of crossings, and of nodes in a link's way, if links were straight."""
         cells = options.astype(np.complex64)
         start = cells[:, self.source, None]
@@ -164,9 +176,11 @@ class _Arrangement:
         across, square = seen.imag, step.real**2 + step.imag**2
 
         blocked = (across**2 < 0.15 * square) & (seen.real > 0) & (seen.real < square)
-        among = (self.satellite[self.source] & self.satellite[self.target])[:, None]
-        price = np.where(among & self.satellite, _BLOCKED_AMONG_SATELLITES, _BLOCKED)
-        cost = (blocked * (price * (mine[:, None] | moving))).sum(axis=(1, 2))
+        cost = (blocked * self.blocking_costs).sum(axis=(1, 2))
+        # To get round a node that is dead ahead, a link crosses that node's links on one side.
+        met = (blocked & (across == 0)).astype(np.float32) @ self.adjacent
+        left, right = (met * (across > 0)).sum(axis=2), (met * (across < 0)).sum(axis=2)
+        cost += _CROSSING * np.minimum(left, right).sum(axis=1)
 
         own = across[:, mine]
         splits = own[..., self.source] * own[..., self.target] < 0

@@ -23,15 +23,16 @@ __all__ = ["Picture", "game_picture", "mechanised_picture"]
 # Tints of colour-blind-safe hues, light enough for black text. Blue is kept for terminal edges.
 AGENT_COLOURS = ("#f5b942", "#5cc4a4", "#e9b3d2", "#f8f09a", "#dd7a4a", "#bdbdbd")
 
-CAUSAL = EdgeStyle(Stroke(BLACK, 1.0))
-INFORMATION = EdgeStyle(Stroke(BLACK, 1.2, (1.2, 2.0)))
-GOVERNS = EdgeStyle(Stroke("#8a8a8a", 0.8))
-MECHANISM = EdgeStyle(Stroke(BLACK, 1.1))
+CAUSAL = EdgeStyle(Stroke("#595959", 1.1))
+INFORMATION = EdgeStyle(Stroke("#595959", 1.3, (1.3, 2.0)))
+GOVERNS = EdgeStyle(Stroke("#949494", 0.8))
+MECHANISM = EdgeStyle(Stroke(BLACK, 1.2))
 TERMINAL = EdgeStyle(Stroke("#0a66c2", 2.4))
 MAY_EXIST = EdgeStyle(Stroke("#707070", 1.0, (5, 3)), hollow=True)
 MAY_BE_TERMINAL = EdgeStyle(Stroke(BLACK, 1.0), hollow=True, under=Stroke("#7db8f0", 4.2, (4, 3)))
 
 _EDGE_NAMES = {
+    CAUSAL: "causal link",
     INFORMATION: "information link",
     MECHANISM: "mechanism edge",
     TERMINAL: "terminal edge",
@@ -64,7 +65,8 @@ def mechanised_picture(graph: MechanisedGraph, agents: Mapping[str, Agent]) -> P
     styles = dict.fromkeys(graph.mechanism_edges, MECHANISM)
     styles |= {edge: MAY_BE_TERMINAL if edge in styles else MAY_EXIST for edge in graph.undecided}
     styles |= dict.fromkeys(graph.terminal_edges, TERMINAL)
-    for (source, target), style in styles.items():
+    # Terminal edges come last, so that nothing is drawn over them.
+    for (source, target), style in sorted(styles.items(), key=lambda item: item[1] == TERMINAL):
         i, j = index[source], index[target]
         arrows.append(Arrow(count + i, count + j, style, f"mechanism-edge-{i}-{j}"))
     return _picture(nodes, arrows, agents)

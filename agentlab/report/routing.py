@@ -28,15 +28,16 @@ _BRUSH = np.array([complex(x, y) for x in range(-2, 3) for y in range(-2, 3) if 
 def route(grid: Grid, outlines: Sequence[Points], links: Sequence[Link]) -> list[Points]:
     """For each link, a line from its source's outline to its target's.
 
-    Outlines are convex and anticlockwise.
+    Outlines are convex and anticlockwise, and reach over 5 points from their centres.
     """
-    sheet = _Sheet(grid, outlines)
+    thorough = len(links) <= 120
+    sheet = _Sheet(grid, outlines, aims=(0, 5, -5) if thorough else (0,))
     mutual = set(links) & {(target, source) for source, target in links}
     lengths = [abs(grid.centres[source] - grid.centres[target]) for source, target in links]
-    order = sorted(range(len(links)), key=lengths.__getitem__)
+    order = sorted(range(len(links)), key=lambda index: (lengths[index], links[index]))
     lines: dict[int, Points] = {}
     # The second round lets the short links, which chose first, make way for the long ones.
-    for index in order * (2 if len(links) <= 120 else 1):
+    for index in order * (2 if thorough else 1):
         source, target = links[index]
         if index in lines:
             sheet.add_ink(lines[index], -1)
@@ -71,10 +72,11 @@ def _resample(line: Points, count: int) -> Points:
 class _Sheet:
     """A coarse bitmap of what has been drawn, so that testing a curve is a look-up."""
 
-    def __init__(self, grid: Grid, outlines: Sequence[Points]) -> None:
+    def __init__(self, grid: Grid, outlines: Sequence[Points], aims: Sequence[float]) -> None:
         self.grid = grid
+        self.aims = aims  # How far beside its target's centre a curve may end.
         self.rng = np.random.default_rng(0)
-        margin = (1 + 1j) * (_MOST_BEND + abs(grid.corners).max())
+        margin = (1 + 1j) * (_MOST_BEND + 2 * abs(grid.corners).max())
         self.origin = complex(grid.centres.real.min(), grid.centres.imag.min()) - margin
         size = complex(grid.centres.real.max(), grid.centres.imag.max()) + margin - self.origin
         self.columns = int(size.real / _PIXEL) + 2
@@ -106,24 +108,24 @@ class _Sheet:
     def best_curve(self, source: int, target: int, *, bent: bool) -> Points | None:
         start, end = self.grid.centres[[source, target]]
         length = abs(end - start)
-        bends = _BENDS[1:] if bent else _BENDS
-        bends = bends * min(1, _MOST_BEND / 0.7 / length)
+        bends = _BENDS[abs(_BENDS).min(axis=1) > 0.1] if bent else _BENDS
+        aim = np.repeat(self.aims, len(bends))
+        bends = np.tile(bends, (len(self.aims), 1)) * min(1, _MOST_BEND / 0.7 / length)
         t = np.linspace(0, 1, int(1.3 * length / _STEP) + 2)
-        sideways = bends @ [3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t)]
+        sideways = bends @ [3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t)] + np.outer(aim / length, t)
         curves: Points = start + (end - start) * (t + 1j * sideways)
 
         pixels = self._pixels(curves)
         nearest, room = self.nearest[pixels], self.room[pixels].astype(float)
-        own = (nearest == source) | (nearest == target)
-        hidden = own & (room < 0)
-        room[own] = _COMFORT
-        steps = abs(np.diff(curves))
-        crowding = 1.5 * self.ink[pixels] * ~hidden + 0.25 * (_COMFORT - room)
-        cost = (steps * (1 + crowding[:, 1:])).sum(axis=1)
+        # Ink matters most under the arrowhead, and not at all beneath the ends.
+        weight = np.where((nearest == target) & (room < _COMFORT), 4.0, 1.5) * (room > 0)
+        room[(nearest == source) | (nearest == target)] = _COMFORT
+        crowding = weight * self.ink[pixels] + 0.25 * (_COMFORT - room)
+        cost = (abs(np.diff(curves)) * (1 + crowding[:, 1:])).sum(axis=1)
         cost += 25 * abs(bends).mean(axis=1) + 30 * abs(bends[:, 0] - bends[:, 1])
-        cost += 10 * (bends[:, 0] != bends[:, 1]) + 14 * bends.any(axis=1)
+        cost += 14 * bends.any(axis=1) + 10 * (bends[:, 0] != bends[:, 1]) + 12 * (aim != 0)
         cost[room.min(axis=1) < _CLEARANCE] = np.inf
-        return curves[int(cost.argmin())] if cost.min() < np.inf else None
+        return curves[int(cost.round(6).argmin())] if cost.min() < np.inf else None
 
     def best_detour(self, source: int, target: int) -> Points:
         """A way along the lanes between the cells, which always exists."""
