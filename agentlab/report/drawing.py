@@ -216,14 +216,19 @@ def _arrow(line: Points, style: EdgeStyle) -> tuple[Line, ...]:
     heading = (tip - shaft[-1]) / abs(tip - shaft[-1])
     # The head's own outline and the node's make up the rest of the way to the tip.
     head = tip - heading * (0.7 + length * np.array([0, 1 + 0.36j, 1 - 0.36j]))
-    shaft = np.append(shaft, tip - heading * length)
-    if np.allclose(((shaft - tip) / heading).imag, 0):
-        shaft = shaft[[0, -1]]
+    shaft = _thin(np.append(shaft, tip - heading * length))
     colour = style.line.colour
     return (
         *(Line(shaft, stroke) for stroke in (style.under, style.line) if stroke),
         Line(head, Stroke(colour, 0.8), WHITE if style.hollow else colour),
     )
+
+
+def _thin(line: Points) -> Points:
+    """Only the points by which the line has turned another degree, to keep files small."""
+    steps = np.diff(line)
+    degrees = np.cumsum(abs(np.angle(steps[1:] * steps[:-1].conj(), deg=True))).astype(int)
+    return line[np.concatenate([[True], np.diff(degrees, prepend=0) > 0, [True]])]
 
 
 def _legend(entries: tuple[LegendEntry, ...], low: complex, high: complex) -> Iterator[Group]:
