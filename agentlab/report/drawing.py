@@ -228,7 +228,7 @@ def _thin(line: Points) -> Points:
     """Only the points by which the line has turned another degree, to keep files small."""
     steps = np.diff(line)
     degrees = np.cumsum(abs(np.angle(steps[1:] * steps[:-1].conj(), deg=True))).astype(int)
-    return line[np.concatenate([[True], np.diff(degrees, prepend=0) > 0, [True]])]
+    return np.compress(np.concatenate([[True], np.diff(degrees, prepend=0) > 0, [True]]), line)
 
 
 def _legend(entries: tuple[LegendEntry, ...], low: complex, high: complex) -> Iterator[Group]:
