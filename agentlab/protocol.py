@@ -115,9 +115,7 @@ class System(Protocol):
 class Population(Protocol):
     """One setting, settled once per seed. Values travel as indices into `System.variables`."""
 
-    def sample(
-        self, read: Sequence[str], do: Mapping[str, Indices], n: int, seed: int
-    ) -> Indices:
+    def sample(self, read: Sequence[str], do: Mapping[str, Indices], n: int, seed: int) -> Indices:
         """Episodes, with axes (variable of `read`, member, context, episode).
 
         `do` has an entry per context for each clamped variable; empty, it is one context.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -63,8 +64,12 @@ def unknown(kind: str, name: str, known: Sequence[str]) -> InputError:
     return InputError(f"there is no {kind} {name!r}: {hint}")
 
 
-def compose(overrides: Sequence[str] = (), values: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """The settings as plain data. `overrides` are in Hydra's `key=value` grammar; `values` are
+def compose(
+    overrides: Sequence[str] = (), values: Mapping[str, Any] | None = None, job: str = "discover"
+) -> dict[str, Any]:
+    """The settings of `job`, whose defaults `configs/<job>.py` registers, as plain data.
+
+    `overrides` are in Hydra's `key=value` grammar; `values` are
     Python objects by dotted key, and are never parsed."""
     import hydra
     from hydra.core.global_hydra import GlobalHydra
@@ -72,7 +77,7 @@ def compose(overrides: Sequence[str] = (), values: Mapping[str, Any] | None = No
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
-    importlib.import_module("agentlab.configs")
+    importlib.import_module(f"agentlab.configs.{job}")
     for override in overrides:
         _check_override(override)
     # Hydra's instance is global, and the caller may be a Hydra application.
@@ -83,7 +88,7 @@ def compose(overrides: Sequence[str] = (), values: Mapping[str, Any] | None = No
             warnings.catch_warnings(action="ignore"),
             hydra.initialize_config_module("agentlab.configs", version_base="1.3"),
         ):
-            config = hydra.compose("agentlab_discover", list(overrides))
+            config = hydra.compose(f"agentlab_{job}", list(overrides))
         for key, value in (values or {}).items():
             _check_override(f"{key}=")
             OmegaConf.update(config, key, _plain(value))
@@ -99,7 +104,7 @@ def _check_override(override: str) -> None:
     key, _, value = override.partition("=")
     if "${" in value:
         raise InputError(f"{override!r}: a setting cannot hold an interpolation")
-    if "_target_" in override or key.lstrip("+~").split(".")[0] == "hydra":
+    if "_target_" in override or key == "learner.name" or re.match(r"[+~]*hydra\b", key):
         raise InputError(f"{key!r} is not a setting")
     if key.startswith("~") or (key.startswith("+") and ".options." not in key):
         raise InputError(f"{override!r}: only learner.options takes new keys, and none can go")
@@ -131,6 +136,6 @@ def build(node: Mapping[str, Any]) -> Any:
     arguments = {
         key: build(value) if isinstance(value, Mapping) and "_target_" in value else value
         for key, value in node.items()
-        if key != "_target_"
+        if key not in ("_target_", "name")
     }
     return getattr(importlib.import_module(module), name)(**arguments)

@@ -1,13 +1,12 @@
-"""Every default, as Hydra structured configs. Importing this registers them."""
+"""Every default, as Hydra structured configs. Importing a module registers its configs."""
 
 from hydra.core.config_store import ConfigStore
 
-from .discover import Discover
 from .learners import LEARNERS
 from .worlds import WORLDS
 
 _store = ConfigStore.instance()
-_store.store(name="agentlab_discover", node=Discover)
-for _group, _nodes in {"env": WORLDS, "learner": LEARNERS}.items():
-    for _name, _node in _nodes.items():
-        _store.store(group=_group, name=_name, node=_node, provider="agentlab")
+for _name, _world in WORLDS.items():
+    _store.store(group="env", name=_name, node=_world, provider="agentlab")
+for _name, _learner in LEARNERS.items():
+    _store.store(group="learner", name=_name, node=_learner, provider="agentlab")

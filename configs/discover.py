@@ -3,23 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hydra.core.config_store import ConfigStore
 
-@dataclass
-class Budget:
-    max_pairs: int = 1000
-    max_effort: int = 16
-    blind_settings: int = 8
-    episodes: int = 32
+from .shared import Tested
 
 
 @dataclass
-class Discover:
-    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"env": None}, {"learner": "ppo"}])
+class Discover(Tested):
+    defaults: list[Any] = field(
+        default_factory=lambda: ["_self_", {"env": None}, {"learner": "ppo"}]
+    )
     env: Any = None
     learner: Any = None
-    seed: int = 0
-    alpha: float = 0.05
-    margin: float = 0.25
-    budget: Budget = field(default_factory=Budget)
     frame: list[str] | None = None
-    workers: int | None = None
+
+
+ConfigStore.instance().store(name="agentlab_discover", node=Discover)

@@ -5,7 +5,13 @@ from typing import Any
 
 
 @dataclass
-class Training:
+class Learner:
+    name: str = ""
+    """Filled in below, for reports."""
+
+
+@dataclass
+class Training(Learner):
     iterations: int = 16
     episodes: int = 64
 
@@ -40,17 +46,17 @@ class QLearning(Training):
 
 
 @dataclass
-class Plain:
-    _target_: str
+class Plain(Learner):
+    _target_: str = "???"
 
 
 @dataclass
-class Frozen:
+class Frozen(Learner):
     _target_: str = "agentlab.learners.controls.Frozen"
     learner: PPO = field(default_factory=PPO)
 
 
-LEARNERS = {
+LEARNERS: dict[str, Learner] = {
     "ppo": PPO(),
     "sb3_ppo": SB3(algorithm="PPO", options={"n_epochs": PPO.epochs}),
     "sb3_a2c": SB3(algorithm="A2C", options={"normalize_advantage": True}),
@@ -65,8 +71,10 @@ LEARNERS = {
         },
     ),
     "q_learning": QLearning(),
-    "best_response": Plain("agentlab.learners.tabular.BestResponse"),
+    "best_response": Plain(_target_="agentlab.learners.tabular.BestResponse"),
     "frozen": Frozen(),
-    "random": Plain("agentlab.learners.controls.RandomRule"),
-    "imitator": Plain("agentlab.learners.controls.Imitator"),
+    "random": Plain(_target_="agentlab.learners.controls.RandomRule"),
+    "imitator": Plain(_target_="agentlab.learners.controls.Imitator"),
 }
+for _name, _learner in LEARNERS.items():
+    _learner.name = _name

@@ -1,1 +1,1 @@
-"""Studies and benchmarks; each runs as `python -m agentlab.experiments.NAME`."""
+"""Studies and benchmarks. Each module with a `FIGURE` is one figure of `agentlab reproduce`."""

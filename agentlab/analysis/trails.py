@@ -37,7 +37,9 @@ def mechanism_trails(
     """
     open_colliders = diagram.ancestors(given)
     # A state is a variable, and whether the trail came to it from a parent.
-    queue: list[tuple[int, int, tuple[str, ...], bool]] = [(0, 1, (e,), False) for e in sorted(ends)]
+    queue: list[tuple[int, int, tuple[str, ...], bool]] = [
+        (0, 1, (e,), False) for e in sorted(ends)
+    ]
     seen: set[tuple[str, bool]] = set()
     found: dict[str, tuple[int, tuple[str, ...]]] = {}
     while queue:

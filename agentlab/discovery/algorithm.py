@@ -14,16 +14,17 @@ from agentlab.discovery.planned import find_utilities, known_effort, try_witness
 from agentlab.discovery.repertoire import Repertoire
 from agentlab.discovery.screen import adaptive_mechanisms
 from agentlab.discovery.shifts import ShiftTest
-from agentlab.discovery.soundness import check_opaque, check_tables, read_offers
+from agentlab.discovery.soundness import check_opaque, check_tables
 from agentlab.discovery.terminal import label_terminal
 from agentlab.discovery.tester import Evidence, Tester
 from agentlab.errors import BrokenSystemError, InputError
 from agentlab.model.graphs import Diagram, MechanisedGraph
+from agentlab.protocol import Offer
 from agentlab.settings import Settings
 from agentlab.stats.spending import Ledger
 
 SHIFT_SHARE = 0.1
-"""The share of alpha for the object graph and the screen. The adaptive mechanisms split the rest."""
+"""The share of alpha for the object graph and the screen. Adaptive mechanisms split the rest."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,13 @@ class Study:
 
 
 def edge_labelled_graph(
-    lab: Lab, settings: Settings, on_stage: Callable[[str, float], None] = lambda *_: None
+    lab: Lab,
+    offers: Mapping[str, Offer],
+    settings: Settings,
+    on_stage: Callable[[str, float], None],
 ) -> Study:
     """`on_stage` is told what is being done, and roughly what share of the work is behind."""
-    repertoire = Repertoire(lab.variables, read_offers(lab), adaptive=lab.variables)
+    repertoire = Repertoire(lab.variables, offers, adaptive=lab.variables)
     shift_test = ShiftTest(settings.margin, settings.alpha * SHIFT_SHARE)
 
     on_stage("object edges", 0)
@@ -89,7 +93,9 @@ def edge_labelled_graph(
 
 
 def _object_graph(inputs: Mapping[str, Inputs]) -> Diagram:
-    parents = {name: tuple(v for v in inputs if v in found.shifts) for name, found in inputs.items()}
+    parents = {
+        name: tuple(v for v in inputs if v in found.shifts) for name, found in inputs.items()
+    }
     try:
         return Diagram(parents)
     except InputError as error:

@@ -14,7 +14,7 @@ import numpy as np
 
 from agentlab.discovery.findings import Finding
 from agentlab.discovery.inquiry import Inquiry
-from agentlab.discovery.repertoire import Code
+from agentlab.discovery.repertoire import Code, cuts_all
 from agentlab.discovery.scrambles import BIAS, Scrambler
 from agentlab.discovery.tester import Comparison, Evidence, chances
 from agentlab.discovery.witnesses import path_down
@@ -128,8 +128,10 @@ def _confirm(inquiry: Inquiry, finding: Finding, comparison: Comparison) -> None
     Otherwise one arm may just be quicker to learn than the other."""
     tester = inquiry.tester
     first = latest = tester.judge([comparison])[0]
-    while latest.verdict is not Verdict.ABSENT and not (
-        latest.verdict is Verdict.PRESENT and latest.reversal
+    children = inquiry.diagram.children[inquiry.target]
+    can_learn = not cuts_all(comparison.arms, children)  # else its choice changes nothing
+    while latest.verdict is Verdict.UNDECIDED or (
+        latest.verdict is Verdict.PRESENT and can_learn and not latest.reversal
     ):
         if not (longer := tester.longer(latest.comparison)):
             if latest.verdict is Verdict.PRESENT:

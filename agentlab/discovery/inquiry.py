@@ -72,7 +72,9 @@ class Inquiry:
         # The target cannot affect its own parents, so fixing it saves a training.
         fixed = {self.target: self.repertoire.cut(self.target)}
         experiments = [
-            Experiment(purpose, a.but(fixed), (seed,), self.observed, Contexts(), VISIT_EPISODES, seed)
+            Experiment(
+                purpose, a.but(fixed), (seed,), self.observed, Contexts(), VISIT_EPISODES, seed
+            )
             for arms in plans
             for a in arms
         ]

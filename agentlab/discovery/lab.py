@@ -12,7 +12,7 @@ import numpy as np
 from agentlab.discovery.experiment import Experiment
 from agentlab.discovery.perform import perform
 from agentlab.protocol import Extendable, Indices, System, Value
-from agentlab.runs.executor import run_jobs
+from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive
 
@@ -23,7 +23,9 @@ LOOPED_BATCH = 8
 class Lab:
     system: System
     seed: int
-    workers: int = 1
+    frame: Sequence[str] | None = None
+    """The variables to study, if not all. The others are never replaced, clamped or read."""
+    workers: Workers = 1
     journal: Journal | None = None
     on_trainings: Callable[[int], None] = lambda _: None
     trainings: int = field(default=0, init=False)
@@ -32,7 +34,8 @@ class Lab:
 
     @cached_property
     def variables(self) -> Mapping[str, Sequence[Value]]:
-        return {name: tuple(values) for name, values in self.system.variables.items()}
+        listed = self.system.variables.items()
+        return {v: tuple(values) for v, values in listed if self.frame is None or v in self.frame}
 
     @cached_property
     def extendable(self) -> bool:

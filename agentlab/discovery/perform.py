@@ -39,7 +39,9 @@ def _observe(system: System, population: Population, experiment: Experiment) -> 
         drawn = np.asarray(population.sample(read, contexts.do, episodes, experiment.noise))
         expected = (len(read), len(experiment.seeds), len(contexts), episodes)
         if drawn.shape != expected or drawn.dtype.kind not in "iu":
-            raise InputError(f"expected indices of shape {expected}, got {drawn.dtype}{drawn.shape}")
+            raise InputError(
+                f"expected indices of shape {expected}, got {drawn.dtype}{drawn.shape}"
+            )
         for name, indices in zip(read, drawn, strict=True):
             if indices.min() < 0 or indices.max() >= len(system.variables[name]):
                 raise InputError(f"{name!r} took an index outside its values")

@@ -76,7 +76,9 @@ def try_witnesses(
         findings[evidence.comparison.sources[0]].note(evidence)
 
     below = inquiry.diagram.descendants([inquiry.target])
-    possible = [v for v in inquiry.sources if v in below and v not in utilities and findings[v].doubt]
+    possible = [
+        v for v in inquiry.sources if v in below and v not in utilities and findings[v].doubt
+    ]
     for name, trail in relevant_mechanisms(inquiry.diagram, inquiry.target, possible).items():
         if name not in trails:
             doubt = f"it would matter if {trail[0]} were a utility, which is undecided"

@@ -120,7 +120,11 @@ class Repertoire:
         return [name for name in self.adaptive if name not in self._still.mechanisms]
 
 
-def cuts(mechanism: Mechanism | None) -> bool:
+def cuts_all(arms: Sequence[Arm], names: Sequence[str]) -> bool:
+    return all(_cuts(arm.mechanisms.get(name)) for arm in arms for name in names)
+
+
+def _cuts(mechanism: Mechanism | None) -> bool:
     """Whether `mechanism` is structural: it makes a variable independent of its parents."""
     if isinstance(mechanism, Table):
         return not mechanism.parents

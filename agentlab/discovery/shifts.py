@@ -47,12 +47,14 @@ class ShiftTest:
         return signs.shift_scores(left, right) > signs.threshold(self.level)
 
     def varies(self, lab: Lab, families: Sequence[Sequence[Experiment]]) -> list[bool]:
-        """For each family, whether any experiment's law differs from the first's, in any context."""
+        """For each family, whether any experiment's law differs from the first's anywhere."""
         verdicts = [False] * len(families)
         unsure = list(range(len(families)))
         for episodes in (self.few, self.many):
             noise = derive(lab.seed, "shift", episodes)
-            sized = [replace(e, episodes=episodes, noise=noise) for i in unsure for e in families[i]]
+            sized = [
+                replace(e, episodes=episodes, noise=noise) for i in unsure for e in families[i]
+            ]
             results = iter(lab.run(sized))
             for i in list(unsure):
                 drawn = np.stack([next(results) for _ in families[i]])

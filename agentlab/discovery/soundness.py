@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from agentlab.discovery.experiment import Arm, Contexts, Experiment
+from agentlab.discovery.experiment import Contexts, Experiment
 from agentlab.discovery.lab import Lab
 from agentlab.discovery.objects import random_arms
 from agentlab.discovery.perform import broken
@@ -27,7 +27,9 @@ EPISODES = 256
 def read_offers(lab: Lab) -> dict[str, Offer]:
     """What each variable offers, once the variables are known to be within the limits."""
     if not 1 <= len(lab.variables) <= MAX_VARIABLES:
-        raise InputError(f"discovery takes 1 to {MAX_VARIABLES} variables, not {len(lab.variables)}")
+        raise InputError(
+            f"discovery takes 1 to {MAX_VARIABLES} variables, not {len(lab.variables)}"
+        )
     offers = {}
     for name, values in lab.variables.items():
         if not isinstance(name, str):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from agentlab.discovery.findings import Condition, Finding, Outcome, why_undecided
 from agentlab.discovery.inquiry import Arms, Inquiry
-from agentlab.discovery.repertoire import cuts
+from agentlab.discovery.repertoire import cuts_all
 from agentlab.discovery.tester import Comparison, Evidence
 from agentlab.stats.betting import Verdict
 
@@ -35,7 +35,7 @@ def _plan_survival(inquiry: Inquiry, source: str, witness: Evidence) -> Plan:
     children, seen = inquiry.diagram.children[source], witness.comparison
     if inquiry.target in children:
         return Condition(Outcome.FAILS, f"{inquiry.target} observes {source}, a mere signal")
-    if all(cuts(seen.arms[0].mechanisms.get(child)) for child in children):
+    if cuts_all(seen.arms, children):
         reason = "the witness cuts them already" if children else f"{source} has no children"
         return Condition(Outcome.HOLDS, reason, (witness,))
     changes = {child: inquiry.repertoire.cut(child) for child in children}
@@ -53,7 +53,7 @@ def _plan_vanishing(inquiry: Inquiry, source: str, witness: Evidence) -> Plan:
     """
     repertoire, target, seen = inquiry.repertoire, inquiry.target, witness.comparison
     children = inquiry.diagram.children[target]
-    if all(cuts(arm.mechanisms.get(child)) for arm in seen.arms for child in children):
+    if cuts_all(seen.arms, children):
         reason = "the witness cuts them already" if children else f"{target} has no children"
         return Condition(Outcome.FAILS, reason, (witness,))
     changes = {child: repertoire.cut(child, to_coin=True) for child in children if child != source}

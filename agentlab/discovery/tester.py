@@ -67,7 +67,7 @@ class Evidence:
 
     @property
     def pairs(self) -> int:
-        return self.rules.shape[1]
+        return len(self.rules[0])
 
     @cached_property
     def chances(self) -> Floats:
@@ -103,15 +103,19 @@ class Evidence:
         if self.verdict is not Verdict.ABSENT:
             return False
         differences = (self.chances[0] - self.chances[1]).T
-        return bool(signs.scores(differences).max() > signs.threshold(self.level / len(differences)))
+        return bool(
+            signs.scores(differences).max() > signs.threshold(self.level / len(differences))
+        )
 
     @property
     def reversal(self) -> bool:
         """Whether, in some context, the arms clearly favour different values. A learner that is
         merely slower in one arm does not do that."""
         left, right = self.rules.mean(axis=1)
-        above = (left > right).astype(float)
-        return bool((np.minimum((left * above).sum(1), (right * (1 - above)).sum(1)) > 0.9).any())
+        halfway = []  # from an even choice to always choosing what this arm chooses more often
+        for rule, favoured in ((left, left > right), (right, right > left)):
+            halfway.append((rule * favoured).sum(axis=1) > (1 + favoured.mean(axis=1)) / 2)
+        return bool((halfway[0] & halfway[1]).any())
 
 
 def chances(rules: Floats, contrasts: Sequence[Sequence[int]]) -> Floats:
@@ -140,9 +144,13 @@ class Tester:
         for start, stop in self._looks(max((e.level for e in evidence), default=1)):
             if not open_:
                 break
-            trained = self._train([(comparisons[i], len(self.record) + i) for i in open_], start, stop)
+            trained = self._train(
+                [(comparisons[i], len(self.record) + i) for i in open_], start, stop
+            )
             for i, rules in zip(open_, trained, strict=True):
-                seen = replace(evidence[i], rules=np.concatenate([evidence[i].rules, rules], axis=1))
+                seen = replace(
+                    evidence[i], rules=np.concatenate([evidence[i].rules, rules], axis=1)
+                )
                 differences = np.clip(seen.chances[0] - seen.chances[1], -1, 1)
                 verdict = betting.judge(differences, self.margin, seen.level)
                 evidence[i] = replace(seen, verdict=verdict)
@@ -168,7 +176,9 @@ class Tester:
         }:
             for i, retried in zip(retries, self.judge(list(retries.values())), strict=True):
                 evidence[i] = retried
-        return [replace(e, verdict=Verdict.UNDECIDED, weak=True) if e.faint else e for e in evidence]
+        return [
+            replace(e, verdict=Verdict.UNDECIDED, weak=True) if e.faint else e for e in evidence
+        ]
 
     def _no_rules(self, comparison: Comparison) -> Floats:
         size = len(self.lab.variables[comparison.target])

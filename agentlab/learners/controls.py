@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agentlab.errors import InputError
-from agentlab.learners.protocol import Learner, OneAtATime
+from agentlab.learners.protocol import Instant, Learner, OneAtATime
 from agentlab.model.task import Task
 from agentlab.model.world import World, random_rows
 from agentlab.protocol import Floats
@@ -21,7 +21,7 @@ class Frozen:
 
 
 @dataclass(frozen=True)
-class RandomRule(OneAtATime):
+class RandomRule(OneAtATime, Instant):
     """A rule drawn afresh at each training, whatever the world is like."""
 
     def learn(self, task: Task, seed: int) -> Floats:
@@ -29,7 +29,7 @@ class RandomRule(OneAtATime):
 
 
 @dataclass(frozen=True)
-class Imitator(OneAtATime):
+class Imitator(OneAtATime, Instant):
     """A rule copied from the table of the agent's first utility, whatever its action does.
 
     It has a mechanism edge, which is not terminal.
@@ -47,4 +47,4 @@ def imitate(world: World, source: str, name: str) -> Floats:
     contexts, actions = world.rule_shape(name)
     row = world.rows(source)[0]
     position = row.argmax() / max(len(row) - 1, 1)
-    return np.eye(actions)[np.full(contexts, round(position * (actions - 1)))]
+    return np.tile(np.eye(actions)[round(position * (actions - 1))], (contexts, 1))

@@ -30,7 +30,9 @@ class FunctionLearner(OneAtATime):
     def learn(self, task: Task, seed: int) -> Floats:
         env = WorldEnv(task.world, task.decision)
         env.reset(seed=seed)
-        env.action_space.seed(seed + 1)  # with the same seed, actions would mirror the world's noise
+        env.action_space.seed(
+            seed + 1
+        )  # with the same seed, actions would mirror the world's noise
         rule = self.call(env, seed)
         contexts, actions = task.shape
         if callable(rule):

@@ -62,7 +62,7 @@ class Networks:
         for widths in self._widths:
             networks.append([])
             for inputs, outputs in pairwise(widths):
-                block = flat[:, : (inputs + 1) * outputs].unflatten(1, (inputs + 1, outputs))
+                block = flat[:, : (inputs + 1) * outputs].view(-1, inputs + 1, outputs)
                 networks[-1].append(Layer(block[:, :inputs], block[:, inputs:]))
                 flat = flat[:, (inputs + 1) * outputs :]
         return networks

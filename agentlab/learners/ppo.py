@@ -11,6 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ class PPO(Iterative):
         with one_thread(), torch.inference_mode():
             for (contexts, actions, _, kinds), learners in alike.items():
                 widths = (contexts, *self.hidden, actions)
-                floats = kinds + 2 * sum(a * b for a, b in zip(widths, widths[1:], strict=False))
+                floats = kinds + 2 * sum(a * b for a, b in pairwise(widths))
                 blocks = math.ceil(len(learners) / max(8, CACHE_FLOATS // (floats + 256)))
                 for block in np.array_split(np.array(learners), blocks):
                     used, which = np.unique(block[:, 0], return_inverse=True)
@@ -88,7 +89,9 @@ class PPO(Iterative):
         for row, seed in zip(uniforms, seeds, strict=True):
             np.random.default_rng(seed).random(dtype=np.float32, out=row)
         noise = uniforms[:, : sizes[0]].reshape(len(seeds), self.iterations, -1).swapaxes(0, 1)
-        every_row = _initialise(networks, visited, torch.from_numpy(uniforms).split(sizes, 1)[1:])
+        every_row = _initialise(
+            networks, visited, torch.split(torch.from_numpy(uniforms), sizes, 1)[1:]
+        )
 
         for episodes in torch.from_numpy(np.ascontiguousarray(np.sort(noise))):
             self.update(networks, law, episodes)
@@ -156,7 +159,7 @@ def _initialise(networks: Networks, visited: Tensor, uniforms: Sequence[Tensor])
     def weights(draws: Tensor, layer: Layer, head_gain: float | None) -> Tensor:
         inputs, outputs = layer.weight.shape[1:]
         deviation = head_gain / math.sqrt(inputs) if head_gain else math.sqrt(2 / outputs)
-        return (draws - 0.5).mul_(deviation * math.sqrt(12)).unflatten(1, (-1, outputs))
+        return (draws - 0.5).mul_(deviation * math.sqrt(12)).view(len(draws), -1, outputs)
 
     first, *layers = (*networks.policy, *networks.value[::-1])
     gains = {id(networks.policy[-1]): 0.01, id(networks.value[-1]): 1.0}

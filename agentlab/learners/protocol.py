@@ -1,4 +1,4 @@
-"""What a learner is, and the two ways to write one."""
+"""What a learner is, and the parts that ours share."""
 
 from __future__ import annotations
 
@@ -36,6 +36,13 @@ class OneAtATime(ABC):
 
     def train(self, jobs: Jobs) -> list[Floats]:
         return [np.stack([self.learn(task, seed) for seed in seeds]) for task, seeds in jobs]
+
+
+class Instant:
+    """A learner that more time would not change."""
+
+    def longer(self, factor: int) -> Self:
+        return self
 
 
 class Iterative:

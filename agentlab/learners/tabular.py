@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agentlab.learners.protocol import Iterative, Jobs, OneAtATime
+from agentlab.learners.protocol import Instant, Iterative, Jobs, OneAtATime
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
 
@@ -16,7 +16,7 @@ TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class BestResponse:
+class BestResponse(Instant):
     """The paper's perfect optimiser: the exact best action in every context."""
 
     slow = False
@@ -59,4 +59,5 @@ class QLearning(OneAtATime, Iterative):
 
 def _greedy(values: Floats, ranks: Floats) -> Floats:
     best = values >= values.max(axis=-1, keepdims=True) - TIE
-    return np.eye(values.shape[-1], dtype=np.float32)[np.where(best, ranks, -1).argmax(axis=-1)]
+    choice = np.where(best, ranks, -1).argmax(axis=-1)
+    return np.eye(values.shape[-1], dtype=np.float32).take(choice, axis=0)

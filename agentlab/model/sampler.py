@@ -82,7 +82,9 @@ def draw(
             parents, rows = mechanism.parents, mechanism.rows
         case Random(seed):
             parents = tuple(inputs)
-            rows = random_rows(seed, int(np.prod([len(variables[p]) for p in parents])), len(values))
+            rows = random_rows(
+                seed, int(np.prod([len(variables[p]) for p in parents])), len(values)
+            )
         case _:
             raise InputError(f"only the system knows what {mechanism!r} does to {name!r}")
     indices = [as_indices(parent, variables[parent], samples[parent]) for parent in parents]

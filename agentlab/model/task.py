@@ -84,7 +84,8 @@ class Task:
         merged, owner = np.unique(cell * len(levels) + level, return_inverse=True)
         cell, level = np.divmod(merged, len(levels))
         context, action = np.divmod(cell, actions)
-        return Outcomes(context, action, levels[level], np.bincount(owner, probability) * actions)
+        given_action = np.bincount(owner, probability).astype(float) * actions
+        return Outcomes(context, action, levels[level], given_action)
 
     @cached_property
     def _reward_range(self) -> tuple[float, float]:

@@ -170,7 +170,9 @@ class World:
                 return Variable(old.values, old.parents, random_rows(seed, *self.rule_shape(name)))
             case Named(label, Real() as level) if self.parameter(label).variable == name:
                 built = self.parameter(label).table(float(level))
-                return Variable(old.values, old.parents, self.checked_rows(name, old.parents, built))
+                return Variable(
+                    old.values, old.parents, self.checked_rows(name, old.parents, built)
+                )
         raise InputError(f"variable {name!r} cannot take the mechanism {mechanism!r}")
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 Result = TypeVar("Result")
+Workers: TypeAlias = int | str
+"""A number of local processes, or the address of a Dask scheduler."""
 
 
 def all_cores() -> int:
@@ -16,7 +18,7 @@ def all_cores() -> int:
 
 
 def run_jobs(
-    function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], workers: int
+    function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], workers: Workers
 ) -> Generator[Result]:
     """`function(*job)` for each job, in order, as soon as each is ready."""
     if workers == 1:

@@ -36,7 +36,7 @@ def shift_scores(left: Indices, right: Indices) -> Floats:
 
 
 def episodes_to_detect(margin: float, level: float) -> int:
-    """Pairs enough that a shift of `margin` scores under `threshold(level)` with at most `level`."""
+    """Pairs enough that a shift of `margin` misses `threshold(level)` with at most `level`."""
     return math.ceil((2 * threshold(level) / margin) ** 2)
 
 

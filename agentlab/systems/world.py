@@ -158,7 +158,7 @@ def world_system(world: World, learner: Learner | Frozen, seed: int) -> WorldSys
     """`seed` is that of the one training that a `Frozen` learner gets."""
     if isinstance(learner, Frozen):
         decisions = [name for agent in world.agents.values() for name in agent.decisions]
-        return WorldSystem(world, learner.learner).freeze(decisions, derive(seed, "frozen"))
+        return world_system(world, learner.learner, seed).freeze(decisions, derive(seed, "frozen"))
     kind = ExtendableWorldSystem if isinstance(learner, Extendable) else WorldSystem
     return kind(world, learner)
 

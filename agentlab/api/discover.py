@@ -1,0 +1,72 @@
+"""`agentlab.discover`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from agentlab.api.running import Out, running
+from agentlab.discovery.algorithm import edge_labelled_graph
+from agentlab.discovery.lab import Lab
+from agentlab.discovery.soundness import read_offers
+from agentlab.errors import InputError
+from agentlab.protocol import Freezable, System
+from agentlab.report.discovery import Discovery, discovery_report
+from agentlab.resolve import LearnerLike, WorldLike, resolve
+from agentlab.runs.seeds import derive
+from agentlab.settings import Settings, unknown
+
+
+def discover(
+    world: WorldLike,
+    *overrides: str,
+    learner: LearnerLike | None = None,
+    out: Out = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Discovery:
+    """Find the mechanised causal graph of `world`, and its agents, by experiment.
+
+    `world` is a built-in name, a world file, `module:factory`, a `World` or a `System`. Settings
+    come as keywords (`seed=1`) or in the command line's form (`"learner.iterations=32"`). With
+    `out`, results are kept in that folder and an interrupted run resumes; `True` picks a folder.
+
+    >>> found = discover("mouse", learner="best_response")
+    >>> found.terminal_edges, found.agents
+    ([('U', 'D')], [Agent(decisions=('D',), utilities=('U',))])
+    """
+    subject = resolve(world, learner, overrides, settings)
+    checked, frame = Settings.of(subject.config), subject.config["frame"]
+    system = subject.system()
+    omitted = _omitted(system, frame)
+    offers = read_offers(Lab(system, checked.seed, frame))  # first, so bad input leaves no folder
+    with running(
+        "discover",
+        subject.name,
+        subject.config,
+        studied=(subject.subject, subject.learner),
+        out=out,
+        outputs=Discovery.FILES,
+        progress=progress,
+        slow=getattr(system, "wants_workers", False),
+    ) as run:
+        if omitted and isinstance(system, Freezable):
+            system, omitted = system.freeze(omitted, derive(checked.seed, "frame")), []
+        lab = Lab(system, checked.seed, frame, run.workers, run.journal, run.progress.count)
+        study = edge_labelled_graph(lab, offers, checked, run.progress.stage)
+        report = discovery_report(subject.name, subject.config, lab, study, unfrozen=omitted)
+        found = Discovery(report, run.folder)
+        if run.folder:
+            run.progress.stage("drawing", 1)
+            found.save(run.folder)
+        return found
+
+
+def _omitted(system: System, frame: list[str] | None) -> list[str]:
+    if frame is None:
+        return []
+    if not frame:
+        raise InputError("a frame needs at least one variable")
+    for name in frame:
+        if name not in system.variables:
+            raise unknown("variable", name, list(system.variables))
+    return [name for name in system.variables if name not in frame]

@@ -1,0 +1,66 @@
+"""What every long job needs around it: a run folder, a progress bar and somewhere to train."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from agentlab.report.progress import Progress
+from agentlab.runs.executor import Workers, all_cores
+from agentlab.runs.folder import open_run
+from agentlab.runs.identity import fingerprint
+from agentlab.runs.journal import Journal
+from agentlab.settings import require
+
+Out: TypeAlias = str | os.PathLike[str] | Literal[True] | None
+"""A folder; `True` for one under `runs/`; or None, to write nothing."""
+
+PLACEMENT = ("workers", "cluster")
+"""Settings that say where trainings run, and change no result."""
+
+
+@dataclass(frozen=True)
+class Running:
+    folder: Path | None
+    journal: Journal | None
+    progress: Progress
+    workers: Workers
+
+
+@contextmanager
+def running(
+    command: str,
+    name: str,
+    config: Mapping[str, Any],
+    *,
+    studied: object,
+    out: Out,
+    outputs: Sequence[str],
+    progress: bool,
+    slow: bool,
+) -> Iterator[Running]:
+    """A folder is resumed only for the same `config` and the same `studied` data and code.
+    `outputs` are the files that the job will write; `slow` trainings use every core by default."""
+    workers = config["workers"]
+    require("workers", workers, workers is None or workers >= 1, "at least 1")
+    with ExitStack() as stack:
+        folder, journal = None, None
+        if out is not None:
+            manifest = {
+                "command": command,
+                "version": version("agent-discovery-lab"),
+                "settings": {k: v for k, v in config.items() if k not in PLACEMENT},
+                "fingerprint": fingerprint(studied),
+            }
+            path = None if out is True else Path(out).expanduser()
+            run = stack.enter_context(open_run(path, name, manifest, outputs))
+            folder, journal = run.path, run.journal
+        bar = stack.enter_context(Progress(progress, folder))
+        yield Running(
+            folder, journal, bar, config["cluster"] or workers or (all_cores() if slow else 1)
+        )

@@ -1,0 +1,1 @@
+"""Does a trained policy count as an agent? Checkpoints, and the planner for environments."""

@@ -1,0 +1,50 @@
+"""The Gymnasium ids of the built-in environments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import load_env_creator
+
+WORLD_ENV = "agentlab.gym.env:WorldEnv"
+ENVIRONMENTS = {
+    "IcyMouse": ("mouse", "agentlab.envs.mouse:MouseEnv"),
+    "ActorCritic": ("actor_critic", WORLD_ENV),
+    "QAOracle": ("qa_oracle", WORLD_ENV),
+    "CounterfactualOracle": ("counterfactual_oracle", WORLD_ENV),
+    "Recommender": ("recommender", WORLD_ENV),
+    "RefittedRecommender": ("refitted_recommender", WORLD_ENV),
+    "OverriddenAction": ("overridden_action", WORLD_ENV),
+    "ReactingOverseer": ("reacting_overseer", WORLD_ENV),
+    "AssistanceGame": ("assistance_game", WORLD_ENV),
+    "UtilityOutOfReach": ("utility_out_of_reach", WORLD_ENV),
+    "DesignedThermostat": ("designed_thermostat", WORLD_ENV),
+}
+MULTI_STEP = {
+    "MultiTrialMouse": "agentlab.envs.multi_trial_mouse:MultiTrialMouseEnv",
+    "TidyOrCook": "agentlab.envs.reward_learning:tidy_or_cook_env",
+    "NoteOnPaper": "agentlab.envs.reward_learning:note_on_paper_env",
+    "ParentsGridworld": "agentlab.envs.reward_learning:parents_gridworld_env",
+}
+
+
+def register_environments() -> None:
+    for name, entry_point in MULTI_STEP.items():
+        gymnasium.register(f"agentlab/{name}-v0", entry_point)
+    for name, (world, kind) in ENVIRONMENTS.items():
+        arguments = {"world": world, "kind": kind}
+        gymnasium.register(f"agentlab/{name}-v0", f"{__name__}:make_env", kwargs=arguments)
+
+
+def make_env(
+    world: str,
+    kind: str,
+    decision: str | None = None,
+    render_mode: str | None = None,
+    **parameters: Any,
+) -> Any:
+    from agentlab.settings import build, compose
+
+    built = build(compose([f"env={world}"], {"env": parameters})["env"])
+    return load_env_creator(kind)(world=built, decision=decision, render_mode=render_mode)

@@ -1,0 +1,128 @@
+"""The result of `discover`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentlab.analysis.games import game_graph
+from agentlab.discovery.algorithm import Study
+from agentlab.discovery.lab import Lab
+from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
+from agentlab.report import records, words
+from agentlab.report.pictures import Picture, game_picture, mechanised_picture
+from agentlab.report.result import Result, new_report
+from agentlab.report.tables import write_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def discovery_report(
+    name: str, settings: Mapping[str, Any], lab: Lab, study: Study, unfrozen: Sequence[str]
+) -> dict[str, Any]:
+    """`unfrozen` are the variables outside the frame that the system could not stop adapting."""
+    graph = study.graph
+    agents = game_graph(graph).agents.values()
+    unsure = [(v, name) for name, found in study.inputs.items() for v in sorted(found.unsure)]
+    undecided = list(dict.fromkeys([*graph.undecided, *unsure]))
+    return new_report(
+        "discover",
+        settings,
+        world=name,
+        verdict="agent" if agents else "undecided" if undecided else "not_agent",
+        variables=lab.variables,
+        object_edges=graph.object_edges,
+        mechanism_edges=graph.mechanism_edges,
+        terminal_edges=graph.terminal_edges,
+        agents=[asdict(agent) for agent in agents],
+        undecided=undecided,
+        undecided_mechanism_edges=graph.undecided,
+        undecided_object_edges=unsure,
+        adaptive=study.adaptive,
+        unfrozen=unfrozen,
+        trainings=lab.trainings,
+        preliminaries=records.preliminary_records(study),
+        **records.evidence_records(study.findings, study.evidence, lab.variables),
+    )
+
+
+class Discovery(Result):
+    """The graphs, the agents and the evidence. Print it for the verdict in words."""
+
+    FILES = (
+        *("verdict.txt", "experiments.csv", "report.html"),
+        *(f"{graph}_graph.{kind}" for graph in ("mechanised", "game") for kind in ("svg", "png")),
+    )
+
+    def _edges(self, key: str) -> list[Edge]:
+        return [(source, target) for source, target in self.report[key]]
+
+    @property
+    def object_edges(self) -> list[Edge]:
+        return self._edges("object_edges")
+
+    @property
+    def mechanism_edges(self) -> list[Edge]:
+        """Terminal edges included."""
+        return self._edges("mechanism_edges")
+
+    @property
+    def terminal_edges(self) -> list[Edge]:
+        return self._edges("terminal_edges")
+
+    @property
+    def undecided(self) -> list[Edge]:
+        """Every edge that may exist, and every present one that may be terminal."""
+        return self._edges("undecided")
+
+    @property
+    def agents(self) -> list[Agent]:
+        return list(self.game.agents.values())
+
+    @property
+    def verdict(self) -> str:
+        """`agent`, `not_agent` or `undecided`."""
+        return str(self.report["verdict"])
+
+    @property
+    def trainings(self) -> int:
+        return int(self.report["trainings"])
+
+    @cached_property
+    def graph(self) -> MechanisedGraph:
+        keys = ("object_edges", "mechanism_edges", "terminal_edges", "undecided_mechanism_edges")
+        return MechanisedGraph(
+            tuple(self.report["variables"]), *(tuple(self._edges(k)) for k in keys)
+        )
+
+    @cached_property
+    def game(self) -> Diagram:
+        return game_graph(self.graph)
+
+    @cached_property
+    def experiments(self) -> pd.DataFrame:
+        """A row for every test that was run."""
+        return records.table([*self.report["preliminaries"], *self.report["comparisons"]])
+
+    def pictures(self) -> dict[str, Picture]:
+        return self._pictures
+
+    @cached_property
+    def _pictures(self) -> dict[str, Picture]:
+        # An edge that may be terminal leaves open the roles of both its ends.
+        known = {name for agent in self.agents for name in (*agent.decisions, *agent.utilities)}
+        unsure = {name for edge in self.graph.undecided for name in edge} - known
+        return {
+            "mechanised_graph": mechanised_picture(self.graph, self.game.agents),
+            "game_graph": game_picture(self.game, unsure),
+        }
+
+    def save_more(self, folder: Path) -> None:
+        write_csv(self.experiments, folder / "experiments.csv")
+
+    def __repr__(self) -> str:
+        return words.summary(self.report)

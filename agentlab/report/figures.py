@@ -1,0 +1,75 @@
+"""A reproducible figure: a run that makes a table, and a drawing made from that table alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentlab.runs.folder import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure as Canvas
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+"""Okabe and Ito's palette, which readers with any common colour blindness can tell apart."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A module of `experiments/` that sets `FIGURE` to one of these joins `agentlab reproduce`."""
+
+    title: str
+    claim: str
+    source: str
+    minutes: float
+    """About how long the full run takes on two cores."""
+    run: Callable[[bool], pd.DataFrame]
+    """Makes the table. Given True it is rough, and takes a few seconds."""
+    draw: Callable[[pd.DataFrame, Canvas], None]
+    value: Callable[[pd.DataFrame], str]
+    """Our result in a sentence, computed from the table."""
+    size: tuple[float, float] = (7, 4)
+    """In inches."""
+    long: bool = False
+    """A long study runs only by name, or with `--all`."""
+
+
+@contextmanager
+def plot(size: tuple[float, float], *paths: Path) -> Iterator[Canvas]:
+    """A figure in the house style, saved to each of `paths`. Text on it is never read as TeX."""
+    import matplotlib
+    from cycler import cycler
+    from matplotlib.figure import Figure as Canvas
+
+    style = {
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": 10,
+        "font.size": 9,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,
+        "axes.formatter.use_mathtext": False,
+    }
+    with matplotlib.rc_context(style):  # type: ignore[arg-type]
+        canvas = Canvas(figsize=size, dpi=150, layout="constrained")
+        yield canvas
+        for path in paths:
+            undated = {"CreationDate": None} if path.suffix == ".pdf" else None
+            with replacing(path) as partial:
+                canvas.savefig(partial, metadata=undated)
+
+
+def log_axis(axis: Axis) -> None:
+    """A logarithmic axis whose ticks are plain numbers, since the house style reads no TeX."""
+    from matplotlib.ticker import FuncFormatter, NullFormatter
+
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.0f}" if x >= 1 else f"{x:g}"))
+    axis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,68 @@
+"""What the results of all jobs share. A result is a view of its `report.json`, so a saved run
+loads back as the same object."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ClassVar
+
+from agentlab.report.pictures import Picture
+from agentlab.runs.folder import FORMAT, REPORT, replacing, write_text
+
+LIBRARIES = [
+    *("agent-discovery-lab", "gymnasium", "hydra-core", "numpy", "pandas", "scipy"),
+    *("stable-baselines3", "torch"),
+]
+
+
+def new_report(command: str, settings: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
+    """A report as it will read back from JSON, with the keys that every report has."""
+    report = {
+        "format": FORMAT,
+        "command": command,
+        "settings": settings,
+        "seed": settings.get("seed"),
+        "versions": {"python": platform.python_version()} | {v: version(v) for v in LIBRARIES},
+        **fields,
+    }
+    return dict(
+        json.loads(json.dumps(report, default=lambda array: array.tolist(), allow_nan=False))
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(ABC):
+    report: Mapping[str, Any]
+    folder: Path | None = None
+
+    FILES: ClassVar[tuple[str, ...]]
+    """What `save` writes beside `report.json`."""
+
+    @abstractmethod
+    def __repr__(self) -> str:
+        """The verdict in plain words, with its evidence."""
+
+    @abstractmethod
+    def pictures(self) -> dict[str, Picture]:
+        """The graphs, by the stem of their file names."""
+
+    def save_more(self, folder: Path) -> None:  # noqa: B027 (optional)
+        """Write the files that are particular to this kind of result."""
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the words, the pictures, the tables and, last, `report.json`."""
+        path = Path(folder)
+        path.mkdir(parents=True, exist_ok=True)
+        write_text(path / "verdict.txt", str(self))
+        for name, picture in self.pictures().items():
+            with replacing(path / f"{name}.svg") as svg, replacing(path / f"{name}.png") as png:
+                picture.save(svg, png)
+        self.save_more(path)
+        write_text(path / REPORT, json.dumps(self.report, indent=1, ensure_ascii=False))

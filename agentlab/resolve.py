@@ -1,0 +1,164 @@
+"""From what a user names (a built-in world, a file, `module:factory`) to a system under test."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from agentlab.errors import InputError
+from agentlab.learners.controls import Frozen
+from agentlab.learners.function import from_function
+from agentlab.learners.protocol import Learner
+from agentlab.model.world import World
+from agentlab.model.worldfile import read_world
+from agentlab.protocol import System
+from agentlab.settings import build, choices, compose, unknown
+from agentlab.systems.world import WorldSystem, world_system
+
+WorldLike: TypeAlias = str | os.PathLike[str] | World | System
+LearnerLike: TypeAlias = str | Learner | Callable[..., Any]
+
+_IMPORTABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a run studies, and how."""
+
+    name: str
+    config: dict[str, Any]
+    """The resolved settings, as plain data."""
+    subject: World | System
+    learner: Learner | Frozen | None
+    """None for a user's system, which brings its own."""
+
+    def system(self) -> System:
+        if self.learner is not None and isinstance(self.subject, World):
+            return world_system(self.subject, self.learner, self.config["seed"])
+        assert isinstance(self.subject, System)
+        return self.subject
+
+
+def resolve(
+    world: WorldLike,
+    learner: LearnerLike | None,
+    overrides: Sequence[str],
+    values: Mapping[str, Any],
+    job: str = "discover",
+) -> Subject:
+    keys = [override.partition("=")[0] for override in overrides]
+    for key in (*values, "env", *(["learner"] if learner is not None else [])):
+        if key in keys:
+            raise InputError(f"{'the world' if key == 'env' else key} is given twice")
+    if "learner" in keys:
+        learner = overrides[keys.index("learner")].partition("=")[2]
+    overrides = [override for override in overrides if not override.startswith("learner=")]
+    groups = {key.lstrip("+").split(".")[0] for key in (*keys, *values)}
+
+    built_in = isinstance(world, str) and world in choices("env")
+    if "env" in groups and not built_in:
+        raise InputError("`env` settings are the parameters of a built-in world, and this is none")
+    own_learner = learner is not None and not (isinstance(learner, str) and ":" not in learner)
+    selections = [f"env={world}"] if built_in else []
+    selections += [f"learner={learner}"] if learner is not None and not own_learner else []
+    config = compose([*selections, *overrides], values, job)
+    name, subject = (str(world), build(config["env"])) if built_in else _load(world)
+
+    if not isinstance(subject, World):
+        if learner is not None or "learner" in groups:
+            raise InputError(f"{name} is a system, which trains its own learners: name none")
+        return Subject(name, {**config, "learner": None}, subject, None)
+    if not own_learner:
+        return Subject(name, config, subject, build(config["learner"]))
+    if any(key.lstrip("+").startswith("learner.") for key in (*keys, *values)):
+        raise InputError("`learner.` settings are for the built-in learners, not for your own")
+    found = import_object(learner) if isinstance(learner, str) else learner
+    config["learner"] = {"name": learner if isinstance(learner, str) else _name_of(found)}
+    if not (isinstance(found, Learner) or callable(found)):
+        raise InputError(f"a learner is a function of (env, seed), not {found!r}")
+    return Subject(
+        name, config, subject, found if isinstance(found, Learner) else from_function(found)
+    )
+
+
+def _load(world: WorldLike) -> tuple[str, World | System]:
+    if not isinstance(world, str | os.PathLike):
+        return _name_of(world), _checked(world, "the world")
+    if isinstance(world, str) and not Path(world).exists():
+        if _IMPORTABLE.fullmatch(world):
+            found = import_object(world)
+            if callable(found):
+                try:
+                    found = found()
+                except Exception as error:
+                    raise InputError(f"{world} raised {error!r}") from error
+            return world, _checked(found, world)
+        if re.fullmatch(r"\w*", world):
+            raise unknown("file or built-in world", world, choices("env"))
+    return Path(world).name, read_world(Path(world))
+
+
+def _checked(found: Any, label: str) -> World | System:
+    if isinstance(found, World):
+        return found
+    if missing := [part for part in ("variables", "offers", "settle") if not hasattr(found, part)]:
+        raise InputError(
+            f"{label} is a {type(found).__name__}, which is no World, and as a System lacks "
+            + ", ".join(f"`{part}`" for part in missing)
+        )
+    if not isinstance(found.variables, Mapping):
+        raise InputError(f"{label}: `variables` must map each name to its values")
+    system: System = found
+    return system
+
+
+def _name_of(thing: object) -> str:
+    return str(getattr(thing, "__name__", type(thing).__name__))
+
+
+def import_object(reference: str) -> Any:
+    """`module:name`, looked for in the working folder too, which a console script leaves out."""
+    if not _IMPORTABLE.fullmatch(reference):
+        raise InputError(f"{reference!r} is not of the form module:name")
+    module, name = reference.split(":")
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        return getattr(importlib.import_module(module), name)
+    except Exception as error:
+        hint = " (leave out the .py)" if module.endswith(".py") else ""
+        raise InputError(f"cannot load {reference}: {error!r}{hint}") from error
+
+
+def make_world(name: str, **parameters: Any) -> World:
+    """A built-in world.
+
+    >>> make_world("mouse", iciness=0.5).rows("X").tolist()
+    [[0.5, 0.5], [0.5, 0.5]]
+    """
+    world: World = build(compose([f"env={name}"], {"env": parameters})["env"])
+    return world
+
+
+def make_system(
+    world: str | os.PathLike[str] | World,
+    *overrides: str,
+    learner: LearnerLike | None = None,
+    **settings: Any,
+) -> WorldSystem:
+    """The system that `discover` would study, given the same arguments.
+
+    >>> trained = make_system("mouse", learner="best_response").settle({}, seed=0)
+    >>> str(trained.sample({}, n=1, seed=0)["D"][0])
+    'right'
+    """
+    system = resolve(world, learner, overrides, settings).system()
+    if not isinstance(system, WorldSystem):
+        raise InputError(f"{world} is a system already")
+    return system
