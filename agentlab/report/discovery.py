@@ -13,6 +13,7 @@ from agentlab.discovery.algorithm import Study
 from agentlab.discovery.lab import Lab
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
 from agentlab.report import records, words
+from agentlab.report.page import Page, Section
 from agentlab.report.pictures import Picture, game_picture, mechanised_picture
 from agentlab.report.result import Result, new_report
 from agentlab.report.tables import write_csv
@@ -120,6 +121,18 @@ class Discovery(Result):
             "mechanised_graph": mechanised_picture(self.graph, self.game.agents),
             "game_graph": game_picture(self.game, unsure),
         }
+
+    def page(self) -> Page:
+        report = self.report
+        section = Section(
+            pictures=self.captioned_pictures(),
+            variables=self.graph.variables,
+            findings=report["findings"],
+            comparisons=report["comparisons"],
+            margin=report["settings"]["margin"],
+        )
+        title = f"agentlab discover: {report['world']}"
+        return Page(title, words.headline(report), list(words.small_print(report)), [section])
 
     def save_more(self, folder: Path) -> None:
         write_csv(self.experiments, folder / "experiments.csv")

@@ -13,9 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
+from agentlab.report.page import Page, Section
 from agentlab.report.pictures import Picture
 from agentlab.runs.folder import FORMAT, REPORT, replacing, write_text
 
+PAGE = "report.html"
 LIBRARIES = [
     *("agent-discovery-lab", "gymnasium", "hydra-core", "numpy", "pandas", "scipy"),
     *("stable-baselines3", "torch"),
@@ -53,6 +55,18 @@ class Result(ABC):
     def pictures(self) -> dict[str, Picture]:
         """The graphs, by the stem of their file names."""
 
+    def page(self) -> Page:
+        """What a notebook shows, and what `save` writes if `FILES` has `report.html`."""
+        headline, _, rest = str(self).partition("\n")
+        section = Section(pictures=self.captioned_pictures(), extras=[rest.strip("\n")])
+        return Page(f"agentlab {self.report['command']}", headline, (), [section])
+
+    def captioned_pictures(self) -> dict[str, Picture]:
+        return {stem.replace("_", " ").capitalize(): p for stem, p in self.pictures().items()}
+
+    def _repr_html_(self) -> str:
+        return self.page().fragment()
+
     def save_more(self, folder: Path) -> None:  # noqa: B027 (optional)
         """Write the files that are particular to this kind of result."""
 
@@ -64,5 +78,7 @@ class Result(ABC):
         for name, picture in self.pictures().items():
             with replacing(path / f"{name}.svg") as svg, replacing(path / f"{name}.png") as png:
                 picture.save(svg, png)
+        if PAGE in self.FILES:
+            write_text(path / PAGE, self.page().html())
         self.save_more(path)
         write_text(path / REPORT, json.dumps(self.report, indent=1, ensure_ascii=False))

@@ -120,6 +120,16 @@ def condition_line(finding: Record, number: int) -> str:
     )
 
 
+def sentence(text: str) -> str:
+    """With a full stop. Only our own opening words get a capital: `d` and `D` may both be names."""
+    ours = text.startswith(("a ", "difference ", "it ", "no ", "still ", "the "))
+    return f"{text[0].upper() + text[1:] if ours else text}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listing(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
