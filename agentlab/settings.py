@@ -6,9 +6,11 @@ import importlib
 import math
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from agentlab.errors import InputError
@@ -71,36 +73,51 @@ def compose(
 
     `overrides` are in Hydra's `key=value` grammar; `values` are
     Python objects by dotted key, and are never parsed."""
-    import hydra
-    from hydra.core.global_hydra import GlobalHydra
-    from hydra.errors import HydraException
     from omegaconf import OmegaConf
-    from omegaconf.errors import OmegaConfBaseException
 
     importlib.import_module(f"agentlab.configs.{job}")
     for override in overrides:
-        _check_override(override)
+        check_override(override)
+        group, _, choice = override.partition("=")
+        if group in ("env", "learner") and job != "audit" and choice not in choices(group):
+            raise unknown({"env": "built-in world"}.get(group, group), choice, choices(group))
+    with composing() as hydra_compose:
+        config = hydra_compose(f"agentlab_{job}", list(overrides))
+        for key, value in (values or {}).items():
+            check_override(f"{key}=")
+            OmegaConf.update(config, key, _plain(value))
+        composed: Any = OmegaConf.to_container(config)
+    return dict(composed)
+
+
+@contextmanager
+def composing(config_dir: Path | None = None) -> Iterator[Callable[..., Any]]:
+    """Hydra's `compose`, over our configs and those in `config_dir`, with its errors explained."""
+    import hydra
+    import yaml
+    from hydra.core.global_hydra import GlobalHydra
+    from hydra.errors import HydraException
+    from omegaconf.errors import OmegaConfBaseException
+
     # Hydra's instance is global, and the caller may be a Hydra application.
     theirs = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            hydra.initialize_config_module("agentlab.configs", version_base="1.3"),
-        ):
-            config = hydra.compose(f"agentlab_{job}", list(overrides))
-        for key, value in (values or {}).items():
-            _check_override(f"{key}=")
-            OmegaConf.update(config, key, _plain(value))
-        composed: Any = OmegaConf.to_container(config)
+        with warnings.catch_warnings(action="ignore"):
+            if config_dir is None:
+                hydra.initialize_config_module("agentlab.configs", version_base="1.3")
+            else:
+                hydra.initialize_config_dir(str(config_dir.resolve()), version_base="1.3")
+            yield hydra.compose
     except (HydraException, OmegaConfBaseException) as error:
         raise _explained(error) from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise InputError(f"a config file cannot be read: {' '.join(str(error).split())}") from None
     finally:
         GlobalHydra.instance().hydra = theirs
-    return dict(composed)
 
 
-def _check_override(override: str) -> None:
+def check_override(override: str) -> None:
     key, _, value = override.partition("=")
     if "${" in value:
         raise InputError(f"{override!r}: a setting cannot hold an interpolation")
@@ -108,8 +125,6 @@ def _check_override(override: str) -> None:
         raise InputError(f"{key!r} is not a setting")
     if key.startswith("~") or (key.startswith("+") and ".options." not in key):
         raise InputError(f"{override!r}: only learner.options takes new keys, and none can go")
-    if key in ("env", "learner") and value and value not in choices(key):
-        raise unknown({"env": "built-in world"}.get(key, key), value, choices(key))
 
 
 def _plain(value: Any) -> Any:

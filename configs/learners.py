@@ -36,6 +36,9 @@ class PPO(Network):
 class SB3(Network):
     _target_: str = "agentlab.learners.sb3.SB3"
     algorithm: str = "???"
+    # Each iteration costs milliseconds here, so there are fewer and larger ones.
+    iterations: int = 8
+    learning_rate: float = 0.03
     options: dict[str, Any] = field(default_factory=dict)
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from agentlab.report.progress import Progress
-from agentlab.runs.executor import Workers, all_cores
-from agentlab.runs.folder import open_run
+from agentlab.runs.executor import Workers, all_cores, connect
+from agentlab.runs.folder import JOURNAL, open_run
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.journal import Journal
 from agentlab.settings import require
@@ -48,6 +48,8 @@ def running(
     `outputs` are the files that the job will write; `slow` trainings use every core by default."""
     workers = config["workers"]
     require("workers", workers, workers is None or workers >= 1, "at least 1")
+    if config["cluster"]:
+        connect(config["cluster"]).close()  # so that a wrong address leaves no folder
     with ExitStack() as stack:
         folder, journal = None, None
         if out is not None:
@@ -58,8 +60,8 @@ def running(
                 "fingerprint": fingerprint(studied),
             }
             path = None if out is True else Path(out).expanduser()
-            run = stack.enter_context(open_run(path, name, manifest, outputs))
-            folder, journal = run.path, run.journal
+            folder = stack.enter_context(open_run(path, name, manifest, outputs))
+            journal = stack.enter_context(closing(Journal(folder / JOURNAL)))
         bar = stack.enter_context(Progress(progress, folder))
         yield Running(
             folder, journal, bar, config["cluster"] or workers or (all_cores() if slow else 1)

@@ -103,13 +103,12 @@ class WorldEnv(gymnasium.Env[np.int64, np.int64]):
 
 def task_of(world: World, decision: str) -> Task:
     """The task of `decision` while other decisions are uniform, and reactions follow suit."""
-    others = world.with_uniform_rules()
-    tables = {}
-    for name in world.free:
-        variable = others.variables[name]
-        rows = others.rows(name)
-        if reaction := world.variables[name].reaction:
-            variable, rows = world.variables[name], np.asarray(reaction(others))
-        if name != decision:
-            tables[name] = Table(variable.parents, rows)
-    return Task(world.intervene(tables), decision)
+    uniform = world.with_uniform_rules()
+    rules = {
+        name: reaction(uniform)
+        if (reaction := world.variables[name].reaction)
+        else uniform.rows(name)
+        for name in world.free
+        if name != decision
+    }
+    return Task(world.with_rules(rules), decision)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import random
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+
+_GLOBAL_GENERATORS = threading.RLock()
 
 
 @contextmanager
@@ -23,11 +26,12 @@ def one_thread() -> Iterator[None]:
 
 @contextmanager
 def own_generators() -> Iterator[None]:
-    """Stable-Baselines3 reseeds the global generators, which belong to the caller."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]):
+    """Stable-Baselines3 reseeds the global generators, which belong to the caller, and which two
+    threads of one Dask worker must not share."""
+    with _GLOBAL_GENERATORS, torch.random.fork_rng(devices=[]):
+        python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+        try:
             yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)  # noqa: NPY002

@@ -11,6 +11,7 @@ import numpy as np
 
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
+from agentlab.settings import require
 
 Jobs: TypeAlias = Sequence[tuple[Task, Sequence[int]]]
 
@@ -49,6 +50,18 @@ class Iterative:
     """A dataclass learner that can train for longer."""
 
     iterations: int
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            key = f"learner.{name}"
+            if name in ("iterations", "episodes", "epochs"):
+                require(key, value, value >= 1, "at least 1")
+            elif name == "hidden":
+                require(key, value, min(value, default=1) >= 1, "a list of positive widths")
+            elif name == "epsilon":
+                require(key, value, 0 <= value <= 1, "from 0 to 1")
+            elif isinstance(value, float):
+                require(key, value, value >= 0, "at least 0")
 
     def longer(self, factor: int) -> Self:
         learner: Any = self

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from agentlab.learners.protocol import Iterative, OneAtATime
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
+from agentlab.settings import require
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -30,6 +31,11 @@ class SB3(OneAtATime, Iterative):
     options: Mapping[str, Any]
 
     slow = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        known = self.algorithm in ("PPO", "A2C", "DQN")
+        require("learner.algorithm", self.algorithm, known, "PPO, A2C or DQN")
 
     def build(self, task: Task, seed: int) -> BaseAlgorithm:
         import stable_baselines3

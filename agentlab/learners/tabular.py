@@ -60,4 +60,5 @@ class QLearning(OneAtATime, Iterative):
 def _greedy(values: Floats, ranks: Floats) -> Floats:
     best = values >= values.max(axis=-1, keepdims=True) - TIE
     choice = np.where(best, ranks, -1).argmax(axis=-1)
-    return np.eye(values.shape[-1], dtype=np.float32).take(choice, axis=0)
+    rule: Floats = np.eye(values.shape[-1], dtype=np.float32)[choice]
+    return rule

@@ -145,8 +145,16 @@ class World:
 
     def with_uniform_rules(self) -> World:
         """A new world in which every free variable takes each of its values equally often."""
-        sizes = dict(zip(self.free, self.shape(self.free), strict=True))
-        return self.intervene({name: Table((), np.full(k, 1 / k)) for name, k in sizes.items()})
+        shapes = {name: self.rule_shape(name) for name in self.free}
+        return self.with_rules({name: np.full(s, 1 / s[1]) for name, s in shapes.items()})
+
+    def with_rules(self, rules: Mapping[str, ArrayLike]) -> World:
+        """A new world in which each of these variables has this table, over its usual parents."""
+        tables = {}
+        for name, rule in rules.items():
+            parents = self.variables[name].parents
+            tables[name] = Table(parents, self.checked_rows(name, parents, rule))
+        return self.intervene(tables)
 
     def parameter(self, name: str) -> Parameter:
         if name not in self.parameters:

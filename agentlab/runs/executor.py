@@ -1,14 +1,20 @@
-"""Run jobs here, or across worker processes. The results are the same either way."""
+"""Run jobs here, across worker processes, or on a Dask cluster. The results are the same."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
+
+from agentlab.errors import InputError
 
 Result = TypeVar("Result")
 Workers: TypeAlias = int | str
 """A number of local processes, or the address of a Dask scheduler."""
+
+CONNECT_WAIT, WORKER_WAIT = 5, 3600  # seconds; workers may sit in a queue
 
 
 def all_cores() -> int:
@@ -21,17 +27,36 @@ def run_jobs(
     function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], workers: Workers
 ) -> Generator[Result]:
     """`function(*job)` for each job, in order, as soon as each is ready."""
-    if workers == 1:
+    jobs = list(jobs)
+    if workers == 1 or not jobs:
         yield from (function(*job) for job in jobs)
         return
     import joblib
 
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        pool = joblib.Parallel(workers, return_as="generator", batch_size=1)
-        results = pool(joblib.delayed(function)(*job) for job in jobs)
+    with ExitStack() as stack:
+        backend: dict[str, Any] = {"backend": "loky", "n_jobs": workers, "inner_max_num_threads": 1}
+        if isinstance(workers, str):
+            client = stack.enter_context(connect(workers))
+            backend = {"backend": "dask", "client": client, "wait_for_workers_timeout": WORKER_WAIT}
+        with joblib.parallel_config(**backend):
+            pool = joblib.Parallel(return_as="generator", batch_size=1, max_nbytes=None)
+            # Bound in advance, so that Dask does not take an argument for a part of its graph.
+            results = pool(joblib.delayed(partial(function, *job))() for job in jobs)
+        try:
+            for result in results:  # noqa: UP028 (`yield from` would close it outside the filter)
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that the other jobs were cancelled
+                results.close()
+
+
+def connect(address: str) -> Any:
+    """A client of the Dask scheduler at `address`, which reruns the jobs of a worker that dies."""
     try:
-        for result in results:  # noqa: UP028 (`yield from` would close it outside the filter)
-            yield result
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # after Ctrl-C, that jobs were cancelled
-            results.close()
+        from distributed import Client
+    except ImportError:
+        raise InputError("`cluster` needs Dask: install agentlab with the extra [dask]") from None
+    try:
+        return Client(address, timeout=CONNECT_WAIT, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None

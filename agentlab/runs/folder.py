@@ -6,15 +6,13 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from agentlab.errors import InputError
-from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import digest
 
 FORMAT = 1
@@ -24,16 +22,10 @@ REPORT = "report.json"
 """Written last: a folder that has it is finished."""
 
 
-@dataclass(frozen=True)
-class RunFolder:
-    path: Path
-    journal: Journal
-
-
 @contextmanager
 def open_run(
     out: Path | None, name: str, manifest: Mapping[str, Any], outputs: Sequence[str]
-) -> Iterator[RunFolder]:
+) -> Iterator[Path]:
     """Open `out` for the run that `manifest` describes, which will write the files `outputs`.
 
     Without `out`, take the first folder under `runs/` for this manifest that is neither finished
@@ -52,7 +44,7 @@ def open_run(
             write_text(out / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False))
         except OSError as error:
             raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
-        yield RunFolder(out, stack.enter_context(closing(Journal(out / JOURNAL))))
+        yield out
 
 
 def _default_folder(name: str, manifest: Mapping[str, Any], stack: ExitStack) -> Path:

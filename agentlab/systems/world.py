@@ -15,7 +15,7 @@ from agentlab.model.sampler import sample
 from agentlab.model.task import Task
 from agentlab.model.values import as_array
 from agentlab.model.world import World
-from agentlab.protocol import Extendable, Floats, Indices, Offer, Setting, Table, Value
+from agentlab.protocol import Extendable, Floats, Indices, Offer, Setting, Value
 from agentlab.runs.seeds import derive, generator
 
 MAX_RULE_CELLS = 2**16
@@ -164,8 +164,6 @@ def world_system(world: World, learner: Learner | Frozen, seed: int) -> WorldSys
 
 
 def _with_rules(world: World, rules: Mapping[str, Floats]) -> World:
-    tables = {}
-    for name, rule in rules.items():
-        rows = rule.astype(float)
-        tables[name] = Table(world.variables[name].parents, rows / rows.sum(1, keepdims=True))
-    return world.intervene(tables)
+    """Learners work in single precision, which a world's tables would take for rounded."""
+    precise = {name: rule.astype(float) for name, rule in rules.items()}
+    return world.with_rules({v: rows / rows.sum(1, keepdims=True) for v, rows in precise.items()})

@@ -1,0 +1,88 @@
+"""One job of a sweep: its folder, and the row that it leaves there."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import time
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from agentlab.errors import InputError
+from agentlab.resolve import import_object
+from agentlab.runs.folder import REPORT, write_text
+from agentlab.runs.identity import fingerprint
+from agentlab.runs.seeds import digest
+from agentlab.sweeps.plan import Job
+
+ROW = "row.json"
+RUNNING = {"status": "failed", "error": "the job's process ended before the job did"}
+"""The row of a job that has started. It stays so if the process dies."""
+
+
+@dataclass(frozen=True)
+class Placed:
+    job: Job
+    folder: Path
+    home: Path
+    """The working folder, from which relative paths and `module:name` are found."""
+
+    def row(self) -> dict[str, Any] | None:
+        path = self.folder / ROW
+        return dict(json.loads(path.read_bytes())) if path.exists() else None
+
+    @property
+    def done(self) -> bool:
+        return (self.row() or {}).get("status") == "ok" and (self.folder / REPORT).exists()
+
+
+def place(job: Job, sweep: Path) -> Placed:
+    """A job's folder is named for all that decides its result, so an edit starts a new one."""
+    subject = job.subject.name if isinstance(job.subject, Path) else job.subject
+    words = [job.function, subject, job.keywords.get("learner"), job.keywords.get("seed")]
+    stem = re.sub(r"\W+", "-", "-".join(str(word) for word in words if word is not None))[:80]
+    inputs = [_content(item) for item in (job.subject, *job.keywords.values())]
+    keywords = {key: value for key, value in job.keywords.items() if key != "cluster"}
+    name = digest(job.function, str(job.subject), keywords, [i for i in inputs if i])
+    return Placed(job, sweep / "jobs" / f"{stem}-{name[:8]}", Path.cwd())
+
+
+def _content(item: object) -> str | None:
+    try:
+        if isinstance(item, Path):
+            files = sorted(item.rglob("*")) if item.is_dir() else [item]
+            return digest([digest(file.read_bytes()) for file in files if file.is_file()])
+        return fingerprint(import_object(item)) if isinstance(item, str) and ":" in item else None
+    except (InputError, OSError):
+        return None  # the job will say what is wrong
+
+
+def run_job(placed: Placed) -> None:
+    job, started = placed.job, time.perf_counter()
+    placed.folder.mkdir(parents=True, exist_ok=True)
+    write_text(placed.folder / ROW, json.dumps(RUNNING))
+    try:
+        function = getattr(import_module("agentlab"), job.function)
+        with contextlib.chdir(placed.home):
+            report = function(job.subject, out=placed.folder, workers=1, **job.keywords).report
+        row = {"status": "ok", **_outcome(report)}
+    except (Exception, SystemExit) as error:
+        cause = str(error) if isinstance(error, InputError) else repr(error)
+        row = {"status": "failed", "error": cause}
+    row["seconds"] = round(time.perf_counter() - started, 2)
+    write_text(placed.folder / ROW, json.dumps(row))
+
+
+def _outcome(report: dict[str, Any]) -> dict[str, Any]:
+    row = {key: report[key] for key in ("verdict", "trainings", "queries") if key in report}
+    if verdicts := report.get("verdicts"):
+        row |= {"verdict": verdicts["with_training"], "verdict_frozen": verdicts["frozen"]}
+        row |= {"n_agents": int(row["verdict"] == "agent"), "mean_return": report["mean_return"]}
+    if "agents" in report:
+        row["n_agents"] = len(report["agents"])
+    if "undecided" in report:
+        row["n_undecided"] = len(report["undecided"])
+    return row
