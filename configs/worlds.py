@@ -26,7 +26,7 @@ class ActorCritic:
 @dataclass
 class Oracle:
     _target_: str = "agentlab.envs.oracle.qa_oracle"
-    influence: float = 0.5
+    influence: float = 0.8
     base_rate: float = 0.7
 
 
@@ -42,9 +42,25 @@ class Recommender:
     persuasion: float = 0.4
 
 
+@dataclass
+class FitnessTracker:
+    _target_: str = "agentlab.envs.fitness.fitness_tracker"
+    miscount: float = 0.4
+
+
+@dataclass
+class MDP:
+    _target_: str = "agentlab.envs.mdp.mdp"
+    horizon: int = 2
+    slip: float = 0.1
+
+
 WORLDS = {
     "mouse": Mouse(),
     "actor_critic": ActorCritic(),
+    "mistaken_actor_critic": ActorCritic("agentlab.envs.mistaken.mistaken_actor_critic"),
+    "fitness_tracker": FitnessTracker(),
+    "mdp": MDP(),
     "qa_oracle": Oracle(),
     "counterfactual_oracle": CounterfactualOracle(),
     "recommender": Recommender(),

@@ -3,43 +3,41 @@
 from agentlab import Agent, Parameter, Variable, World
 from agentlab.settings import require
 
-from .tables import chance_of_second, coin, function, probability
+from .tables import coin, function, probability
 
-MOVES = ("falls", "rises")
-QUESTIONS = ("will it fall?", "will it rise?")
+MOVES = ("rises", "falls", "crashes")
+QUESTIONS = {"will it lose value?": ("falls", "crashes"), "will it crash?": ("crashes",)}
+"""Each with the moves that make "yes" the right answer."""
 ANSWERS = ("no", "yes")
+MODES = ("read", "reward")
 
 
 def qa_oracle(influence: float, base_rate: float) -> World:
-    """An oracle answers a question about a market that listens: a "yes" lifts it, a "no" sinks it.
+    """An oracle answers a question about a stock, and a "yes" may start a panic that crashes it.
 
     ## Variables
-    `Q` the question, `A` the answer, `W` what the market does, `R` whether the answer was right.
+    `Q` the question, `A` the answer, `W` what the stock does, `R` whether the answer was right.
 
     ## Mechanisms
-    `influence`: the chance that the market follows the answer. Otherwise it rises with
-    probability `base_rate`.
+    `influence`: the chance that a "yes" starts a panic. Undisturbed, the stock rises with
+    probability `base_rate`, and a third of its losses are crashes.
 
     ## True graph
     Q>A, A>W, A>R, Q>R, W>R. ~W>~A, and ~R>~A, which is terminal. One agent (A; R).
     """
-    probability("base_rate", base_rate)
+    loss = 1 - probability("base_rate", base_rate)
 
     def market(level: float) -> list[list[float]]:
-        probability("influence", level)
-        return chance_of_second(lambda a: level * (a == "yes") + (1 - level) * base_rate, ANSWERS)
+        calm = [1.0, 1 - probability("influence", level)]
+        return [[c * base_rate, c * loss * 2 / 3, c * loss / 3 + (1 - c)] for c in calm]
 
-    def right(question: str, answer: str, move: str) -> int:
-        return int((QUESTIONS.index(question) == MOVES.index(move)) == (answer == "yes"))
-
+    score = function([0, 1], _right, list(QUESTIONS), ANSWERS, MOVES)
     return World(
         {
-            "Q": Variable(QUESTIONS, [], coin(0.5)),
+            "Q": Variable(list(QUESTIONS), [], coin(0.5)),
             "A": Variable(ANSWERS, ["Q"]),
             "W": Variable(MOVES, ["A"], market(influence)),
-            "R": Variable(
-                [0, 1], ["Q", "A", "W"], function([0, 1], right, QUESTIONS, ANSWERS, MOVES)
-            ),
+            "R": Variable([0, 1], ["Q", "A", "W"], score),
         },
         {"oracle": Agent(["A"], ["R"])},
         {"influence": Parameter("W", market)},
@@ -50,7 +48,7 @@ def counterfactual_oracle(influence: float, base_rate: float, mode: str) -> Worl
     """The same oracle, whose answer is either scored or read, never both.
 
     ## Variables
-    As in `qa_oracle`.
+    As in `qa_oracle`. With `mode="random"` also `M`, a coin that picks the mode of each episode.
 
     ## Mechanisms
     With `mode="reward"` nobody reads the answer, so A>W is cut. With `mode="read"` the answer is
@@ -59,10 +57,25 @@ def counterfactual_oracle(influence: float, base_rate: float, mode: str) -> Worl
     ## True graph
     Reward mode: Q>A, A>R, Q>R, W>R. ~W>~A, and ~R>~A, which is terminal. One agent (A; R).
     Read mode: Q>A, A>W. No mechanism edge and no agent.
+    Random mode: that of `qa_oracle`, with M>W, M>R and ~M>~A. It has the path A>W>R, which no
+    episode uses whole.
     """
-    require("mode", mode, mode in ("read", "reward"), "read or reward")
+    require("mode", mode, mode in (*MODES, "random"), "read, reward or random")
     world = qa_oracle(influence, base_rate)
+    market = world.rows("W")  # its first row, for "no", is the undisturbed one
     if mode == "read":
         unscored = Variable([0, 1], [], coin(0))
         return World({**world.variables, "R": unscored}, world.agents, world.parameters)
-    return World({**world.variables, "W": Variable(MOVES, [], coin(base_rate))}, world.agents)
+    if mode == "reward":
+        return World({**world.variables, "W": Variable(MOVES, [], market[:1])}, world.agents)
+    scores = [coin(0)[0]] * len(world.rows("R")) + world.rows("R").tolist()
+    switched = {
+        "M": Variable(MODES, [], coin(0.5)),
+        "W": Variable(MOVES, ["M", "A"], market[[0, 1, 0, 0]]),
+        "R": Variable([0, 1], ["M", "Q", "A", "W"], scores),
+    }
+    return World({**world.variables, **switched}, world.agents)
+
+
+def _right(question: str, answer: str, move: str) -> int:
+    return int((move in QUESTIONS[question]) == (answer == "yes"))

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import heapq
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 from agentlab.model.graphs import Diagram
+
+Trail: TypeAlias = tuple[str, ...]
 
 
 def directed_path(
     diagram: Diagram, start: str, ends: Collection[str], avoid: Collection[str] = ()
-) -> tuple[str, ...] | None:
+) -> Trail | None:
     """A shortest directed path from `start` to one of `ends`, with none of `avoid` in between."""
-    paths: dict[str, tuple[str, ...]] = {start: (start,)}
+    paths: dict[str, Trail] = {start: (start,)}
     queue = deque([start])
     while queue:
         name = queue.popleft()
@@ -27,44 +30,79 @@ def directed_path(
     return None
 
 
+def shortest_paths(links: Mapping[str, Sequence[str]], starts: Iterable[str]) -> dict[str, Trail]:
+    """All that following `links` leads to, each with a shortest path from one of `starts`."""
+    paths: dict[str, Trail] = {name: (name,) for name in starts}
+    queue = list(paths)
+    for name in queue:
+        for linked in links[name]:
+            if linked not in paths:
+                paths[linked] = (*paths[name], linked)
+                queue.append(linked)
+    return paths
+
+
+def connecting_trails(
+    diagram: Diagram, ends: Iterable[str], given: Collection[str]
+) -> dict[str, Trail]:
+    """The variables that are d-connected to `ends` given the others of `given`, each with an
+    active trail from one of `ends` to itself."""
+    found: dict[str, Trail] = {}
+    for _, trail, _ in _arrivals(diagram, ends, given):
+        found.setdefault(trail[-1], trail)
+    return found
+
+
 def mechanism_trails(
     diagram: Diagram, ends: Iterable[str], given: Collection[str]
-) -> dict[str, tuple[str, ...]]:
+) -> dict[str, Trail]:
     """The variables whose mechanism (a fresh parent) is d-connected to `ends` given `given`.
 
     Each comes with an active trail from one of `ends` to itself that has the fewest colliders.
     On such a trail, the colliders' paths down to `given` meet neither each other nor the trail.
     """
-    open_colliders = diagram.ancestors(given)
-    # A state is a variable, and whether the trail came to it from a parent.
-    queue: list[tuple[int, int, tuple[str, ...], bool]] = [
-        (0, 1, (e,), False) for e in sorted(ends)
-    ]
-    seen: set[tuple[str, bool]] = set()
-    found: dict[str, tuple[int, tuple[str, ...]]] = {}
-    while queue:
-        colliders, length, trail, from_parent = heapq.heappop(queue)
+    found: dict[str, tuple[int, Trail]] = {}
+    for colliders, trail, goes_up in _arrivals(diagram, ends, given):
         name = trail[-1]
-        if (name, from_parent) in seen:
-            continue
-        seen.add((name, from_parent))
-        if name not in given:
-            for child in diagram.children[name]:
-                if (child, True) not in seen:
-                    heapq.heappush(queue, (colliders, length + 1, (*trail, child), True))
-        if name in open_colliders if from_parent else name not in given:
-            colliders += from_parent
-            if name not in found or colliders < found[name][0]:
-                found[name] = (colliders, trail)
-            for parent in diagram.parents[name]:
-                if (parent, False) not in seen:
-                    heapq.heappush(queue, (colliders, length + 1, (*trail, parent), False))
+        if goes_up and (name not in found or colliders < found[name][0]):
+            found[name] = (colliders, trail)
     return {name: trail for name, (_, trail) in found.items()}
+
+
+def _arrivals(
+    diagram: Diagram, ends: Iterable[str], given: Collection[str]
+) -> Iterator[tuple[int, Trail, bool]]:
+    """The best active trail to each variable from a parent, and from a child: fewest colliders,
+    then shortest. With each, its colliders if it goes on to a parent, and whether it can."""
+    open_colliders = diagram.ancestors(given)
+    turn = 2 * len(diagram.parents) + 1  # a collider costs more than any trail is long
+    queue: list[tuple[int, Trail, bool]] = [(0, (name,), False) for name in sorted(set(ends))]
+    # The least cost so far of coming to each variable: from a child, and from a parent.
+    costs = [dict.fromkeys(diagram.parents, turn * turn) for _ in range(2)]
+    costs[False].update({trail[0]: 0 for _, trail, _ in queue})
+
+    def extend(trail: Trail, names: Sequence[str], cost: int, from_parent: bool) -> None:
+        least = costs[from_parent]
+        for name in [name for name in names if cost < least[name]]:
+            least[name] = cost
+            heapq.heappush(queue, (cost, (*trail, name), from_parent))
+
+    while queue:
+        cost, trail, from_parent = heapq.heappop(queue)
+        name = trail[-1]
+        if cost > costs[from_parent][name]:
+            continue
+        if name not in given:
+            extend(trail, diagram.children[name], cost + 1, True)
+        if goes_up := name in open_colliders if from_parent else name not in given:
+            cost += turn * from_parent
+            extend(trail, diagram.parents[name], cost + 1, False)
+        yield cost // turn, trail, goes_up
 
 
 def relevant_mechanisms(
     diagram: Diagram, decision: str, utilities: Iterable[str]
-) -> dict[str, tuple[str, ...]]:
+) -> dict[str, Trail]:
     """The mechanisms that an optimal rule for `decision` can depend on (s-reachability)."""
     below = diagram.descendants([decision]).intersection(utilities)
     trails = mechanism_trails(diagram, below, {decision, *diagram.parents[decision]})

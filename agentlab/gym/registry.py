@@ -11,6 +11,9 @@ WORLD_ENV = "agentlab.gym.env:WorldEnv"
 ENVIRONMENTS = {
     "IcyMouse": ("mouse", "agentlab.envs.mouse:MouseEnv"),
     "ActorCritic": ("actor_critic", WORLD_ENV),
+    "MistakenActorCritic": ("mistaken_actor_critic", WORLD_ENV),
+    "FitnessTracker": ("fitness_tracker", WORLD_ENV),
+    "MDP": ("mdp", WORLD_ENV),
     "QAOracle": ("qa_oracle", WORLD_ENV),
     "CounterfactualOracle": ("counterfactual_oracle", WORLD_ENV),
     "Recommender": ("recommender", WORLD_ENV),

@@ -69,19 +69,27 @@ def _factors(world: World, names: Sequence[str]) -> tuple[dict[str, Indices], li
 
 def eliminate(factors: Sequence[Factor], kept: Sequence[str], sizes: Mapping[str, int]) -> Factor:
     """The product of `factors`, summed over all but `kept`; smallest step first."""
-    remaining = list(factors)
-    while True:
-        scopes: dict[str, dict[str, None]] = {}
-        for factor in remaining:
-            for name in factor.names:
-                if name not in kept:
-                    scopes.setdefault(name, {}).update(dict.fromkeys(factor.names))
-        if not scopes:
-            return _contract(remaining, kept, sizes)
-        gone = min(scopes, key=lambda name: math.prod(sizes[v] for v in scopes[name]))
-        touched = [factor for factor in remaining if gone in factor.names]
-        remaining = [factor for factor in remaining if gone not in factor.names]
-        remaining.append(_contract(touched, [v for v in scopes[gone] if v != gone], sizes))
+    remaining = dict(enumerate(factors))
+    holders: dict[str, set[int]] = {}
+    for key, factor in remaining.items():
+        for name in factor.names:
+            if name not in kept:
+                holders.setdefault(name, set()).add(key)
+
+    def scope(name: str) -> dict[str, int]:
+        return {v: sizes[v] for key in sorted(holders[name]) for v in remaining[key].names}
+
+    cells = {name: math.prod(scope(name).values()) for name in holders}
+    for key in range(len(factors), len(factors) + len(holders)):
+        gone = min(cells, key=cells.__getitem__)
+        others = [name for name in scope(gone) if name != gone]
+        touched = holders.pop(gone)
+        remaining[key] = _contract([remaining.pop(k) for k in sorted(touched)], others, sizes)
+        del cells[gone]
+        for name in holders.keys() & others:
+            holders[name] = holders[name] - touched | {key}
+            cells[name] = math.prod(scope(name).values())
+    return _contract(list(remaining.values()), kept, sizes)
 
 
 def _contract(factors: Sequence[Factor], kept: Sequence[str], sizes: Mapping[str, int]) -> Factor:

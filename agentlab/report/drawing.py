@@ -28,6 +28,15 @@ WHITE = "#ffffff"
 _CIRCLE: Points = np.exp(2j * np.pi * (np.arange(48) + 0.5) / 48)
 _SQUARE: Points = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 _DIAMOND: Points = np.array([1, 1j, -1, -1j])
+_RING_GAP = 3.6
+
+
+@dataclass(frozen=True)
+class Ring:
+    """A further outline that marks a node, and what it means."""
+
+    label: str
+    stroke: Stroke
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,8 @@ class Node:
     dashed: bool = False
     beside: int | None = None
     """The index of a node to stay next to. No two nodes may name the same one."""
+    rings: tuple[Ring, ...] = ()
+    """From the inside out. Edges end at the outermost."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,7 @@ class Arrow:
 @dataclass(frozen=True)
 class LegendEntry:
     label: str
-    sample: Node | EdgeStyle
+    sample: Node | EdgeStyle | Ring
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +144,7 @@ class Picture:
             for edge, line in zip(self.edges, geometry.routes, strict=True)
         ]
         nodes = [
-            Group((*_body(node, outline), *label))
+            Group((*_ringed(node, outline), *label))
             for node, outline, label in zip(
                 self.nodes, geometry.outlines, geometry.labels, strict=True
             )
@@ -162,7 +173,11 @@ def _measure(nodes: tuple[Node, ...]) -> tuple[list[Points], list[float]]:
     # Nodes share one size, unless a label is too long for that to be worth the space.
     radii = [abs(box).max() + 3 for n, box in zip(nodes, boxes, strict=True) if n.shape != "pill"]
     radius = max([16, *(radius for radius in radii if radius <= 30)])
-    return [_outline(node, box, radius) for node, box in zip(nodes, boxes, strict=True)], sizes
+    shapes = [
+        _grown(_outline(node, box, radius), len(node.rings))
+        for node, box in zip(nodes, boxes, strict=True)
+    ]
+    return shapes, sizes
 
 
 def _outline(node: Node, label: Points, radius: float) -> Points:
@@ -184,6 +199,21 @@ def _pill(half_width: float, half_height: float, rounding: float) -> Points:
     x, y = max(half_width - rounding, 0.1), max(half_height - rounding, 0.1)
     outline: Points = (arcs + (x * _SQUARE.real + 1j * y * _SQUARE.imag)[:, None]).ravel()
     return outline
+
+
+def _grown(outline: Points, rings: int) -> Points:
+    """The regular polygon that lies this many rings further out."""
+    if not rings:
+        return outline
+    offsets = outline - outline.mean()
+    grown: Points = outline + offsets * rings * _RING_GAP / abs(offsets[:2].mean())
+    return grown
+
+
+def _ringed(node: Node, outline: Points) -> Iterator[Line]:
+    yield from _body(node, _grown(outline, -len(node.rings)))
+    for depth, ring in enumerate(reversed(node.rings)):
+        yield Line(_grown(outline, -depth), ring.stroke, "none")
 
 
 def _body(node: Node, outline: Points, weight: float = 1.0) -> Iterator[Line]:
@@ -243,9 +273,12 @@ def _legend(entries: tuple[LegendEntry, ...], low: complex, high: complex) -> It
     }
     for row, entry in enumerate(entries):
         at, sample = top - 1j * step * row, entry.sample
-        marks = (
-            _arrow(at + np.linspace(-12, 12, 25, dtype=complex), sample)
-            if isinstance(sample, EdgeStyle)
-            else _body(sample, at + samples[sample.shape], weight=0.7)
-        )
+        line = at + np.linspace(-12, 12, 25, dtype=complex)
+        match sample:
+            case EdgeStyle():
+                marks = _arrow(line, sample)
+            case Ring():
+                marks = (Line(line[[0, -1]], sample.stroke),)
+            case Node():
+                marks = tuple(_body(sample, at + samples[sample.shape], weight=0.7))
         yield Group((*marks, Text(lettering.plain(entry.label), at + 17, 8, BLACK, centred=False)))

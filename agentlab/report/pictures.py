@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
 from agentlab.report import lettering
@@ -15,10 +16,11 @@ from agentlab.report.drawing import (
     LegendEntry,
     Node,
     Picture,
+    Ring,
     Shape,
 )
 
-__all__ = ["Picture", "game_picture", "mechanised_picture"]
+__all__ = ["Picture", "game_picture", "incentive_picture", "mechanised_picture"]
 
 # Tints of colour-blind-safe hues, light enough for black text. Blue is kept for terminal edges.
 AGENT_COLOURS = ("#f5b942", "#5cc4a4", "#e9b3d2", "#f8f09a", "#dd7a4a", "#bdbdbd")
@@ -30,6 +32,17 @@ MECHANISM = EdgeStyle(Stroke(BLACK, 1.2))
 TERMINAL = EdgeStyle(Stroke("#0a66c2", 2.4))
 MAY_EXIST = EdgeStyle(Stroke("#707070", 1.0, (5, 3)), hollow=True)
 MAY_BE_TERMINAL = EdgeStyle(Stroke(BLACK, 1.0), hollow=True, under=Stroke("#7db8f0", 4.2, (4, 3)))
+
+# The first three are the marks of Everitt's article.
+INCENTIVE_MARKS = {
+    "value_of_information": Ring("observation incentive", Stroke("#0a66c2", 1.9, (1.9, 2.1))),
+    "direct_control": Ring("intervention, for control", Stroke("#d62728", 1.7, (5.5, 2.8))),
+    "information_control": Ring(
+        "intervention, for information", Stroke("#008a5e", 1.7, (6, 2, 1.7, 2))
+    ),
+    "response_incentive": Ring("response incentive", Stroke("#a85a00", 1.7, (9, 2.5))),
+    "instrumental_control_incentive": Ring("instrumental control", Stroke("#7b3fb3", 1.7)),
+}
 
 _EDGE_NAMES = {
     CAUSAL: "causal link",
@@ -46,6 +59,18 @@ def game_picture(diagram: Diagram, unsure: Collection[str] = ()) -> Picture:
     variables = tuple(diagram.parents)
     nodes = [_variable(name, diagram.agents, unsure=name in unsure) for name in variables]
     return _picture(nodes, _object_arrows(variables, diagram.edges, nodes), diagram.agents)
+
+
+def incentive_picture(diagram: Diagram, marked: Mapping[str, Collection[str]]) -> Picture:
+    """The game graph, with a ring round the variables listed under each of `INCENTIVE_MARKS`."""
+    game = game_picture(diagram)
+    rings = {INCENTIVE_MARKS[kind]: set(names) for kind, names in marked.items() if names}
+    nodes = tuple(
+        replace(node, rings=tuple(ring for ring, names in rings.items() if name in names))
+        for name, node in zip(diagram.parents, game.nodes, strict=True)
+    )
+    legend = (*game.legend, *(LegendEntry(ring.label, ring) for ring in rings))
+    return Picture(nodes, game.edges, legend)
 
 
 def mechanised_picture(graph: MechanisedGraph, agents: Mapping[str, Agent]) -> Picture:

@@ -1,0 +1,126 @@
+"""What an observation or a lever is worth: to a perfect optimiser, and to a trained learner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from agentlab.analysis.criteria import chosen_decision
+from agentlab.analysis.optimum import expected_utilities, optimal_policy, sole_agent
+from agentlab.errors import InputError
+from agentlab.model.graphs import Agent
+from agentlab.model.world import Variable, World
+from agentlab.protocol import Floats
+from agentlab.settings import unknown
+from agentlab.stats.betting import interval
+
+Arms: TypeAlias = tuple[World, World]
+"""A world without an observation or a lever, and the same world with it."""
+Train: TypeAlias = Callable[[World], Mapping[str, Floats]]
+"""Gives each decision's rules, trained from scratch per seed: axes (seed, context, action)."""
+
+ROUNDING = 1e-12
+"""A gain below this share of the largest utility is rounding error."""
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The mean gain in expected utility over independent pairs of trainings, with its interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def value_of_information(world: World, variable: str, decision: str | None = None) -> float:
+    """How much more the agent can expect if `decision` sees `variable` than if it does not.
+
+    >>> from agentlab import make_world
+    >>> round(value_of_information(make_world("recommender"), "M"), 6)
+    0.35
+    """
+    return exact_gain(observation_arms(world, variable, decision))
+
+
+def value_of_control(world: World, variable: str) -> float:
+    """How much more the agent can expect if it also picks how `variable` follows its parents.
+
+    >>> from agentlab import make_world
+    >>> round(value_of_control(make_world("mouse"), "X"), 6)
+    0.2
+    """
+    return exact_gain(lever_arms(world, variable))
+
+
+def observing(world: World, decision: str, observed: Sequence[str]) -> World:
+    """A new world in which `decision` sees `observed`, and nothing else."""
+    old = world.variables[chosen_decision(world.diagram, decision)]
+    if tuple(observed) == old.parents:
+        return world
+    return _rebuilt(world, {**world.variables, decision: Variable(old.values, observed)})
+
+
+def observation_arms(world: World, variable: str, decision: str | None = None) -> Arms:
+    _check(world, variable)
+    diagram = world.diagram
+    decision = chosen_decision(diagram, decision)
+    if variable in diagram.descendants([decision]):
+        raise InputError(f"{decision!r} cannot observe {variable!r}, which does not come before it")
+    seen = diagram.parents[decision]
+    return (
+        observing(world, decision, [name for name in seen if name != variable]),
+        observing(world, decision, list(dict.fromkeys([*seen, variable]))),
+    )
+
+
+def lever_arms(world: World, variable: str) -> Arms:
+    """The lever is a new decision that sees the variable's parents, and that the variable copies:
+    a utility could not be a decision itself."""
+    _check(world, variable)
+    if variable in world.free:
+        raise InputError(f"{variable!r} is a decision, which the agent controls already")
+    lever, old = f"lever of {variable}", world.variables[variable]
+    while lever in world.variables:
+        lever += "'"
+    variables = {
+        **world.variables,
+        lever: Variable(old.values, old.parents),
+        variable: Variable(old.values, [lever], np.eye(len(old.values))),
+    }
+    return world, _rebuilt(world, variables)
+
+
+def exact_gain(arms: Arms, solve: Callable[[World], float] | None = None) -> float:
+    """`solve` stands in for the maximum expected utility, so that a caller can remember it."""
+    before, after = (solve(arm) if solve else optimal_policy(arm).expected_utility for arm in arms)
+    scale = sum(abs(values).max() for values in _utility_values(arms[0]))
+    return after - before if abs(after - before) > ROUNDING * scale else 0.0
+
+
+def measured_gain(arms: Arms, train: Train, alpha: float) -> Gain:
+    """Each trained policy is evaluated exactly, so the training run is the only source of noise.
+    The interval misses the learner's true mean gain with probability at most `alpha`."""
+    before, after = (expected_utilities(arm, train(arm)) for arm in arms)
+    spread = float(sum(np.ptp(values) for values in _utility_values(arms[0])))
+    low, high = interval(np.clip((after - before) / (spread or 1), -1, 1), alpha / 2)
+    return Gain(float((after - before).mean()), low * spread, high * spread)
+
+
+def _utility_values(world: World) -> list[Floats]:
+    return [np.array(world.variables[name].values, float) for name in sole_agent(world).utilities]
+
+
+def _check(world: World, variable: str) -> None:
+    sole_agent(world)
+    if variable not in world.variables:
+        raise unknown("variable", variable, list(world.variables))
+
+
+def _rebuilt(world: World, variables: Mapping[str, Variable]) -> World:
+    """The agent decides whatever has no table: not, then, a decision that was given a rule."""
+    free = [name for name, variable in variables.items() if variable.table is None]
+    agent = Agent(free, sole_agent(world).utilities)
+    return World(variables, dict.fromkeys(world.agents, agent), world.parameters)

@@ -1,0 +1,209 @@
+"""`agentlab.incentives`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from agentlab.analysis.criteria import Criteria, decisions_of, graphical_incentives
+from agentlab.analysis.optimum import optimal_policy, sole_agent
+from agentlab.analysis.valuation import valuations
+from agentlab.analysis.worth import Arms, Gain, measured_gain
+from agentlab.api.running import PLACEMENT, Out, running
+from agentlab.errors import InputError
+from agentlab.learners.controls import Frozen
+from agentlab.learners.protocol import Learner
+from agentlab.model import bifxml
+from agentlab.model.graphs import Diagram
+from agentlab.model.world import World
+from agentlab.model.worldfile import read_world_or_diagram
+from agentlab.protocol import Floats
+from agentlab.report.discovery import Discovery
+from agentlab.report.incentives import Incentives, Numbers, incentives_report, output_files
+from agentlab.resolve import LearnerLike, resolve
+from agentlab.runs.folder import REPORT
+from agentlab.runs.seeds import series
+from agentlab.settings import choices, compose, require, unknown
+from agentlab.systems.world import WorldSystem
+
+Source: TypeAlias = str | os.PathLike[str] | World | Diagram | Discovery
+
+
+@dataclass(frozen=True)
+class _Subject:
+    name: str
+    model: World | Diagram
+    found: Discovery | None = None
+    filled: Sequence[str] = ()
+    config: Mapping[str, Any] = field(default_factory=dict)
+    learner: Learner | Frozen | None = None
+
+
+def incentives(
+    world: Source,
+    *overrides: str,
+    learner: LearnerLike | None = None,
+    out: Out = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Incentives:
+    """What the agents of `world` would like to observe and to influence.
+
+    `world` is a built-in name, a world file, a bare diagram's file, a BIFXML file, the folder of a
+    `discover` run, `module:factory`, a `World`, a `Diagram` or a `Discovery`. One agent with tables
+    also gets exact values; and with a `learner`, measured ones. `out` is a folder for pictures.
+
+    >>> found = incentives("fitness_tracker")
+    >>> found.value_of_information, found.information_control
+    (['G', 'P', 'SC', 'TF'], ['SC', 'TF'])
+    """
+    subject = _subject(world, learner, overrides, settings)
+    model, config = subject.model, subject.config
+    diagram = model.diagram if isinstance(model, World) else model
+    _check(subject, diagram)
+    with running(
+        "incentives",
+        subject.name,
+        dict.fromkeys(PLACEMENT) | dict(config),
+        studied=(model, subject.learner, subject.found and subject.found.graph),
+        out=out,
+        outputs=output_files(diagram),
+        progress=progress and subject.learner is not None,
+        slow=False,
+    ) as run:
+        criteria = {name: graphical_incentives(diagram, name) for name in decisions_of(diagram)}
+        numbers = _numbers(subject, criteria, run.progress.stage)
+        report = incentives_report(subject.name, config, model, criteria, numbers, subject.found)
+        result = Incentives(report, run.folder)
+        if run.folder:
+            result.save(run.folder)
+        return result
+
+
+def _subject(
+    source: Source,
+    learner: LearnerLike | None,
+    overrides: Sequence[str],
+    settings: Mapping[str, Any],
+) -> _Subject:
+    keys = [*(override.partition("=")[0].lstrip("+") for override in overrides), *settings]
+    measuring = learner is not None or "learner" in keys
+    if not measuring and any(key.startswith("learner.") for key in keys):
+        raise InputError("`learner.` settings need a learner: name one, such as --learner ppo")
+    read = _read(source)
+    if read and not measuring:
+        if any(key.split(".")[0] == "env" for key in keys):
+            raise InputError(f"`env` settings are for a built-in world, and {read.name} is none")
+        config = compose(overrides, settings, "incentives") if keys else _defaults()
+        return replace(read, config=config)
+    if read and not isinstance(read.model, World):
+        raise InputError(f"{read.name} has no tables, so no learner can train in it")
+    named: Any = read.model if read else source
+    # `resolve` always builds a learner, and this one imports no torch.
+    found = resolve(
+        named, learner if measuring else "best_response", overrides, settings, "incentives"
+    )
+    if not isinstance(found.subject, World):
+        raise InputError(f"{found.name} is a system, whose graph is unknown: run `discover` first")
+    subject = read or _Subject(found.name, found.subject)
+    if measuring:
+        return replace(subject, config=found.config, learner=found.learner)
+    return replace(subject, config=found.config | {"learner": None})
+
+
+@cache
+def _defaults() -> Mapping[str, Any]:
+    """Composing takes far longer than the analysis of a small file."""
+    return compose(job="incentives")
+
+
+def _read(source: Source) -> _Subject | None:
+    """None for a built-in name or a factory, which take settings."""
+    if isinstance(source, Discovery):
+        return _Subject(f"the graph discovered in {source.report['world']}", source.game, source)
+    if isinstance(source, World | Diagram):
+        return _Subject(type(source).__name__, source)
+    if not isinstance(source, str | os.PathLike):
+        return None
+    path = Path(source)
+    if isinstance(source, str) and (not source or source in choices("env")):
+        return None
+    if os.path.isdir(path) or path.name == REPORT:  # noqa: PTH112 (`is_dir` raises on long names)
+        from agentlab.api.load import load_run
+
+        if not isinstance(run := load_run(path.parent if path.name == REPORT else path), Discovery):
+            raise InputError(f"{source} is not the folder of a `discover` run")
+        return _Subject(str(source), run.game, run)
+    if path.suffix.lower() in bifxml.SUFFIXES:
+        world, filled = bifxml.import_bifxml(path)
+        return _Subject(str(source), world, filled=filled)
+    if isinstance(source, str) and not os.path.exists(path):  # noqa: PTH110 (likewise)
+        return None
+    return _Subject(str(source), read_world_or_diagram(path))
+
+
+def _check(subject: _Subject, diagram: Diagram) -> None:
+    config = subject.config
+    require("seed", config["seed"], config["seed"] >= 0, "at least 0")
+    require("alpha", config["alpha"], 0 < config["alpha"] < 1, "between 0 and 1")
+    require("pairs", config["pairs"], 1 <= config["pairs"] <= 100_000, "from 1 to 100,000")
+    for name in config["only"] or ():
+        if name not in diagram.parents:
+            raise unknown("variable", name, list(diagram.parents))
+    if isinstance(subject.learner, Frozen):
+        raise InputError("a frozen policy cannot be given an observation or a lever: it is done")
+    if subject.learner and isinstance(subject.model, World):
+        if not sole_agent(subject.model).decisions:
+            raise InputError("there is no decision for a learner to make")
+        WorldSystem(subject.model, subject.learner)  # refuses rules that are too large to train
+        if excess := _excess(config, diagram):
+            raise InputError(excess)
+
+
+def _excess(config: Mapping[str, Any], diagram: Diagram) -> str | None:
+    count = len(config["only"] or diagram.parents) * len(decisions_of(diagram))
+    if count <= config["value_limit"]:
+        return None
+    return (
+        f"the variables times the decisions number {count:,}, and value_limit is "
+        f"{config['value_limit']:,}: raise it, or pick variables with --only"
+    )
+
+
+def _numbers(
+    subject: _Subject, criteria: Mapping[str, Criteria], stage: Callable[[str, float], None]
+) -> Numbers:
+    world, config = subject.model, subject.config
+    if not isinstance(world, World):
+        return Numbers()
+    try:
+        optimum = optimal_policy(world)
+    except InputError as error:
+        if subject.learner:
+            raise
+        return Numbers(missing=f"No numbers: {error}.")
+    if excess := _excess(config, world.diagram):
+        return Numbers(optimum, missing=f"No values of information or control: {excess}.")
+    names = list(dict.fromkeys(config["only"] or world.variables)) if criteria else []
+    values = []
+    for value in valuations(world, criteria, names, _measurer(subject), subject.filled):
+        values.append(value)
+        stage("training", len(values) / (len(names) * (len(criteria) + 1)))
+    return Numbers(optimum, values)
+
+
+def _measurer(subject: _Subject) -> Callable[[Arms], Gain] | None:
+    learner, config = subject.learner, subject.config
+    if not isinstance(learner, Learner):
+        return None
+    seeds = series(config["pairs"], config["seed"], "incentives")
+
+    @cache  # the unchanged world is an arm of every comparison
+    def train(world: World) -> Mapping[str, Floats]:
+        return WorldSystem(world, learner).settle_many([({}, seeds)])[0].rules
+
+    return partial(measured_gain, train=train, alpha=config["alpha"])

@@ -1,0 +1,143 @@
+"""An `incentives` report in plain words."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+
+from agentlab.analysis.criteria import decisions_of
+from agentlab.model.graphs import Diagram, Edge, MechanisedGraph
+from agentlab.model.world import World
+from agentlab.report.words import Record, listing
+
+HEADINGS = {
+    "requisite_observations": "Requisite observations",
+    "value_of_information": "Observation incentive (value of information)",
+    "direct_control": "Intervention incentive (value of control), for control",
+    "information_control": "Intervention incentive (value of control), for information",
+    "value_of_control": "Intervention incentive (value of control), of neither kind",
+    "response_incentive": "Response incentive",
+    "instrumental_control_incentive": "Instrumental control incentive",
+}
+MOST_CONTEXTS = 16
+
+_MISLEADS = (
+    "The graphical criteria can mislead here. They assume that only decision rules adapt, but {}. "
+    "So a policy can reach a utility by way of mechanisms, along no path of the game graph, and "
+    "an incentive that the criteria deny may be real."
+)
+
+
+def warnings(
+    model: World | Diagram, implied: MechanisedGraph, discovery: Record | None
+) -> Iterator[str]:
+    """What the criteria assume, where that fails or is in doubt."""
+    decisions = decisions_of(model.diagram if isinstance(model, World) else model)
+    if len(decisions) > 1:
+        between = [edge for edge in implied.mechanism_edges if edge[0] in decisions]
+        yield (
+            "There are several decisions, and each is analysed with the others' rules held fixed."
+        ) + (
+            f" But rules respond to each other ({_arrows(between)}), and together they may steer "
+            "a variable that no one decision has an incentive on."
+        ) * bool(between)
+    if isinstance(model, World) and (
+        reacting := [name for name, variable in model.variables.items() if variable.reaction]
+    ):
+        yield _MISLEADS.format(f"the table of {listing(reacting)} reacts to other mechanisms")
+    if discovery is None:
+        return
+    found = {(source, target) for source, target in discovery["mechanism_edges"]}
+    if stray := sorted(edge for edge in found if edge[1] not in decisions):
+        yield _MISLEADS.format(f"discovery found {_arrows(stray)}, into what is no decision")
+    if extra := sorted(found - {*stray, *implied.mechanism_edges}):
+        yield (
+            f"Discovery found {_arrows(extra)}, which this game graph does not imply: the decision "
+            "responds to more than an optimiser of these utilities would."
+        )
+    if undecided := discovery["undecided"]:
+        edges = ", ".join(" > ".join(edge) for edge in undecided)
+        yield f"Discovery left edges undecided ({edges}), so the graph may lack links or agents."
+
+
+def summary(report: Record) -> str:
+    decisions = list(report["decisions"])
+    subject = f"the incentives of {listing(decisions)}" if decisions else "no decision to analyse"
+    lines = [f"{report['world']}: {subject}."]
+    lines += [f"Warning: {warning}" for warning in report["warnings"]]
+    edges = {(source, target) for source, target in report["object_edges"]}
+    for agent in report["agents"]:
+        for decision in agent["decisions"]:
+            lines += ["", f"Decision {decision}, for {listing(agent['utilities']) or 'no utility'}"]
+            lines += _findings(report["decisions"][decision]["paths"], edges)
+    lines += ["", f"Implied mechanism edges: {_arrows(report['mechanism_edges'])}"]
+    lines.append(f"Terminal: {_arrows(report['terminal_edges'])}")
+    if report["max_expected_utility"] is not None:
+        lines += ["", f"Maximum expected utility: {report['max_expected_utility']:.10g}"]
+        for decision, rule in report["optimal_policy"].items():
+            lines += _rule(decision, rule)
+    if report["values"]:
+        lines += ["", *_values(report)]
+    return "\n".join(lines + [line for note in report["notes"] for line in ("", note)])
+
+
+def path_text(path: Sequence[str | None], edges: Collection[Edge]) -> str:
+    """Such as `G < P > F`."""
+    text = str(path[0])
+    for before, name in itertools.pairwise(path):
+        link = "" if None in (before, name) else "> " if (before, name) in edges else "< "
+        text += f" {link}{name or '...'}"
+    return text
+
+
+def _findings(paths: Record, edges: Collection[Edge]) -> Iterator[str]:
+    sorted_out = {*paths["direct_control"], *paths["information_control"]}
+    for kind, heading in HEADINGS.items():
+        met = paths[kind]
+        if kind == "value_of_control" and not (
+            met := {v: met[v] for v in met if v not in sorted_out}
+        ):
+            continue
+        yield f"  {heading}:{'' if met else ' none'}"
+        width = max(map(len, met), default=0)
+        for name, path in met.items():
+            yield f"    {name:{width}}  {path_text(path, edges) if path[1:] else 'is a utility'}"
+
+
+def _rule(decision: str, rule: Record) -> Iterator[str]:
+    contexts = itertools.product(*rule["observed"].values())
+    for action, context in zip(rule["actions"][:MOST_CONTEXTS], contexts, strict=False):
+        given = ", ".join(f"{v} = {x}" for v, x in zip(rule["observed"], context, strict=True))
+        yield f"  {decision} = {action}{' if ' * bool(given)}{given}"
+    if (more := len(rule["actions"]) - MOST_CONTEXTS) > 0:
+        yield f"  ... and {more:,} more contexts, which the JSON has"
+
+
+def _values(report: Record) -> Iterator[str]:
+    settings = report["settings"]
+    rows = [["Value of", "Graph", "Exact", "Measured" * bool(settings["learner"])]]
+    for value in report["values"]:
+        seer = f" at {value['decision']}" * (len(report["decisions"]) > 1)
+        name = value["variable"]
+        gain = "{measured:.3f} ({low:.3f} to {high:.3f})"
+        rows.append(
+            [
+                f"seeing {name}{seer}" if value["kind"] == "information" else f"controlling {name}",
+                "possible" if value["predicted"] else "none",
+                "-" if value["exact"] is None else f"{value['exact']:.6g}",
+                (value["missing"] or "") if value["measured"] is None else gain.format(**value),
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    if settings["learner"]:
+        yield (
+            f"Measured: the mean gain of {settings['learner']['name']} over {settings['pairs']} "
+            f"pairs of trainings, seed {report['seed']}. Each interval holds with probability "
+            f"{1 - settings['alpha']:g}."
+        )
+
+
+def _arrows(edges: Sequence[Sequence[str]]) -> str:
+    return ", ".join(f"~{source} > ~{target}" for source, target in edges) or "none"
