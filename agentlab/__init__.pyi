@@ -1,3 +1,4 @@
+from .analysis.agency.goal_directedness import meg as meg
 from .analysis.games import game_graph as game_graph
 from .analysis.games import mechanised_graph as mechanised_graph
 from .api.audit import audit as audit
@@ -9,10 +10,13 @@ from .api.sweep import sweep as sweep
 from .api.world_model import world_model as world_model
 from .errors import BrokenSystemError as BrokenSystemError
 from .errors import InputError as InputError
+from .gym.toy_text import from_toy_text as from_toy_text
 from .model.graphs import Agent as Agent
 from .model.graphs import Diagram as Diagram
 from .model.graphs import MechanisedGraph as MechanisedGraph
 from .model.inference import marginal as marginal
+from .model.pomdp import POMDP as POMDP
+from .model.pomdp import History as History
 from .model.sampler import draw as draw
 from .model.world import Parameter as Parameter
 from .model.world import Variable as Variable
