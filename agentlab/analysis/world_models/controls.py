@@ -1,0 +1,136 @@
+"""Measure with an oracle whose regret is not known, such as a learner, by matching controls.
+
+A learner need not switch where an optimiser would: it may favour the safer decision, or stop short.
+So its switch point is not read as a gap. Instead the shift that holds the unknown probability is
+compared with controls, in which a coin with a known bias does the same job. When the two
+probabilities are equal, the learner faces the very same task, whatever its faults. The one
+assumption is that it leans further towards a decision as that decision gets better.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agentlab.analysis.world_models.balances import Balance
+from agentlab.analysis.world_models.gauges import Gauge
+from agentlab.analysis.world_models.search import MOST_HALVINGS, Interval, Search, together, toward
+from agentlab.model.shifts import Shift
+from agentlab.protocol import Floats
+from agentlab.stats.betting import log_wealth
+from agentlab.stats.spending import Ledger
+
+PILOT_SEEDS = 8
+ROUND_SEEDS = 32
+
+
+@dataclass
+class Allowance:
+    """The queries that one entry may still use, and their seeds."""
+
+    left: int
+    rng: np.random.Generator
+
+    def seeds(self, wanted: int, shifts: int) -> list[int]:
+        """Seeds to ask each of `shifts` with: fewer than `wanted` if the allowance is short."""
+        count = max(min(wanted, self.left // shifts), 0)
+        self.left -= count * shifts
+        return list(self.rng.integers(2**31 - 1, size=count).tolist())
+
+
+@dataclass(frozen=True)
+class Controlled:
+    """All intervals hold together, except with the probability that `ledger` was given."""
+
+    ledger: Ledger
+    tolerance: float
+    queries: int
+    """The most for one entry."""
+
+    def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]:
+        """Whether the oracle leans to each decision more where that decision is the better."""
+        signs = yield from self._compare(balance, [balance.anchors], Allowance(self.queries, rng))
+        return signs == [1]
+
+    def measure(
+        self, gauge: Gauge, values: Sequence[int], rng: np.random.Generator
+    ) -> Search[list[Interval]]:
+        """Bounds on the probability of each of `values`."""
+        allowances = [Allowance(self.queries, own) for own in rng.spawn(len(values))]
+        return together(
+            [self._entry(gauge, *pair) for pair in zip(values, allowances, strict=True)]
+        )
+
+    def _entry(self, gauge: Gauge, value: int, allowance: Allowance) -> Search[Interval]:
+        balance, unknown = gauge.balance, gauge.split(value)
+        always, never = gauge.extremes
+        edge = yield from self._edge(gauge, unknown, allowance)
+
+        def at_edge(*shifts: Shift) -> list[list[Shift]]:
+            return [[toward(balance, shift, position) for shift in shifts] for position in edge]
+
+        low, high = 0.0, 1.0
+        if (yield from self._compare(balance, at_edge(always, never), allowance)) != [1]:
+            return low, high
+        while high - low > self.tolerance:
+            # One control might sit on the truth and never be told from it. Two cannot both.
+            lower, upper = (2 * low + high) / 3, (low + 2 * high) / 3
+            shifts = at_edge(unknown, never.mixed(always, lower), never.mixed(always, upper))
+            above_lower, above_upper = yield from self._compare(balance, shifts, allowance)
+            if above_lower < 0 < above_upper:
+                return 0.0, 1.0  # it does not respond steadily to this gauge
+            if not (above_lower or above_upper):
+                break
+            low = upper if above_upper > 0 else lower if above_lower > 0 else low
+            high = lower if above_lower < 0 else upper if above_upper < 0 else high
+        return low, high
+
+    def _edge(self, gauge: Gauge, shift: Shift, allowance: Allowance) -> Search[Interval]:
+        """Close positions on either side of where the oracle is torn, and so most sensitive.
+        A wrong turn here costs precision, and not correctness."""
+        balance = gauge.balance
+        swing = balance.pulls[0] - balance.pulls[1]
+        halvings = math.ceil(math.log2(8 * swing / (self.tolerance * gauge.strength)))
+        left, right = -1.0, 1.0
+        for _ in range(min(halvings, MOST_HALVINGS)):
+            if not (seeds := allowance.seeds(PILOT_SEEDS, 1)):
+                break
+            middle = (left + right) / 2
+            (answer,) = yield [(toward(balance, shift, middle), seeds)]
+            left, right = (middle, right) if _lean(balance, answer).mean() > 0 else (left, middle)
+        return left, right
+
+    def _compare(
+        self, balance: Balance, rounds: Sequence[Sequence[Shift]], allowance: Allowance
+    ) -> Search[list[int]]:
+        """Whether the oracle leans more (1) or less (-1) to the first decision under the first
+        shift than under each other one; 0 if that is not known. Stops once one is known.
+
+        `rounds` are versions of these shifts, taken in turn: an oracle without noise shows a
+        difference only on one side of its switch point.
+        """
+        count = len(rounds[0])
+        threshold = math.log(2 * (count - 1) / self.ledger.next_level())
+        units = np.zeros((0, count - 1))
+        turn = 0
+        while seeds := allowance.seeds(max(ROUND_SEEDS, len(units) // 2), count):
+            answers = yield [(shift, seeds) for shift in rounds[turn % len(rounds)]]
+            reference, *others = (_lean(balance, answer) for answer in answers)
+            differences = np.stack([reference - other for other in others], axis=1)
+            # Shared seeds make differences small, and bets on them need a scale. Between equal
+            # tasks each sign is a fair coin whatever the sizes, so the sizes may set it.
+            units = np.concatenate([units, differences / abs(differences).max(axis=0).clip(1e-5)])
+            more, less = (log_wealth(sign * units, 0) >= threshold for sign in (1, -1))
+            if (more | less).any():
+                return list((more.astype(int) - less).tolist())
+            turn += 1
+        return [0] * (count - 1)
+
+
+def _lean(balance: Balance, answer: Floats) -> Floats:
+    """For each seed, from 1 for the first decision to -1 for the second."""
+    lean: Floats = answer @ (balance.sides[:, 0] - balance.sides[:, 1])
+    return lean

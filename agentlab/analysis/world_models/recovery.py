@@ -1,0 +1,172 @@
+"""Recover the graph and the tables above the utility, from an oracle's answers alone.
+
+Work backwards from the utility's parents. Measure a variable in every context that could matter;
+whatever changes it is a parent, and can be measured through it in turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Protocol
+
+import numpy as np
+
+from agentlab.analysis.world_models.balances import TIE, Balance, balances
+from agentlab.analysis.world_models.gauges import Gauge, Held, Relay, direct_gauges, where
+from agentlab.analysis.world_models.protocol import ContradictedError, Problem, Queries
+from agentlab.analysis.world_models.search import Interval, Search, conduct, together
+from agentlab.analysis.world_models.tables import Estimate, Measurements
+from agentlab.model.graphs import Edge, reach
+from agentlab.protocol import Floats
+from agentlab.runs.seeds import generator
+
+
+class Meter(Protocol):
+    """A way to turn answers into intervals: `Bounded` or `Controlled`."""
+
+    @property
+    def tolerance(self) -> float:
+        """An interval this narrow is not worked on further."""
+
+    def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]: ...
+
+    def measure(
+        self, gauge: Gauge, values: Sequence[int], rng: np.random.Generator
+    ) -> Search[list[Interval]]: ...
+
+
+@dataclass(frozen=True)
+class Recovered:
+    tables: Mapping[str, Estimate] = field(default_factory=dict)
+    """For the utility's parents, and the ancestors that were found for them."""
+    partial: Mapping[str, Estimate] = field(default_factory=dict)
+    """Finer tables, for variables that could be measured only at some values of a non-parent."""
+    effects: Mapping[Edge, Interval] = field(default_factory=dict)
+    """For each edge that could exist, bounds on the most that it changes a probability."""
+    failure: str = ""
+    """Why the answers imply no model, if they do not."""
+
+    @property
+    def edges(self) -> list[Edge]:
+        return [(parent, name) for name, found in self.tables.items() for parent in found.parents]
+
+
+def recover(
+    problem: Problem,
+    ask: Callable[[Queries], list[Floats]],
+    meter: Meter,
+    seed: int = 0,
+    on_variable: Callable[[str, float], None] = lambda name, done: None,
+) -> Recovered:
+    """`ask` gives the oracle's policies, as an `Asker` does."""
+    scales = balances(problem)
+    try:
+        checks = [meter.usable(scale, generator(seed, i)) for i, scale in enumerate(scales)]
+        passed = conduct(together(checks), ask)
+        if not any(passed):
+            return Recovered(
+                failure="the choices did not follow the utility, even under the shifts that "
+                "favour each decision most"
+            )
+        survey = Survey(problem, [s for s, ok in zip(scales, passed, strict=True) if ok])
+        while work := survey.next_work(meter.tolerance):
+            variable, plans = work
+            on_variable(problem.names[variable], survey.done)
+            size = problem.sizes[variable]
+            values = range(1 if size == 2 else size)
+            searches = [
+                meter.measure(gauge, values, generator(seed, variable, context, survey.steps))
+                for context, gauge in plans
+            ]
+            survey.record(variable, plans, conduct(together(searches), ask))
+    except ContradictedError as error:
+        return Recovered(failure=str(error))
+    return survey.result()
+
+
+class Survey:
+    """What is known so far, and what to measure next. Variables are given by index."""
+
+    def __init__(self, problem: Problem, scales: Sequence[Balance]) -> None:
+        self.problem, self.scales = problem, scales
+        self.axes = range(len(problem.names))
+        self.direct = [problem.names.index(name) for name in problem.parents]
+        self.measured = {variable: Measurements(problem, variable) for variable in self.direct}
+        self.children: dict[int, list[int]] = {variable: [] for variable in self.axes}
+        self.waiting = list(self.direct)
+        self.steps = 0
+
+    @property
+    def done(self) -> float:
+        return 1 - (len(self.waiting) + 1) / (len(self.measured) + 1)
+
+    def descendants(self, variable: int) -> list[int]:
+        links = {str(v): [str(child) for child in below] for v, below in self.children.items()}
+        return sorted(set(map(int, reach(links, [str(variable)]))) - {variable})
+
+    def next_work(self, tolerance: float) -> tuple[int, list[tuple[Held, Gauge]]] | None:
+        while self.waiting:
+            # Children first: a parent is measured through them, and need not vary them.
+            variable = min(self.waiting, key=lambda v: len(self.descendants(v)))
+            self.waiting.remove(variable)
+            if plans := list(self._plans(variable, tolerance)):
+                return variable, plans
+        return None
+
+    def _plans(self, variable: int, tolerance: float) -> Iterator[tuple[Held, Gauge]]:
+        """The best gauge for each context that is still vague, if it beats the last by far."""
+        own, below = self.measured[variable], self.descendants(variable)
+        tables = {v: self.measured[v].bounds.mean(axis=0) for v in below}
+        relays = [
+            Relay(variable, child, m.bounds, m.gauges, m.strengths, tables)
+            for child in self.children[variable]
+            for m in [self.measured[child]]
+        ]
+        floor = TIE * max(scale.pulls[0] - scale.pulls[1] for scale in self.scales)
+        widths = own.bounds[1] - own.bounds[0]
+        above = [axis for axis in self.axes if axis != variable and axis not in below]
+        for values in product(*(range(self.problem.sizes[axis]) for axis in above)):
+            context = dict(zip(above, values, strict=True))
+            cells = where(context, len(self.axes))
+            if widths[cells].max() <= 2 * tolerance:
+                continue
+            gauges = [gauge for relay in relays for gauge in relay.gauges_for(context)]
+            if variable in self.direct:
+                gauges += direct_gauges(self.problem, self.scales, variable, context)
+            best = max(gauges, key=lambda gauge: gauge.strength, default=None)
+            if best and best.strength > max(floor, 2 * own.strengths[cells].max()):
+                yield context, best
+
+    def record(
+        self, variable: int, plans: Sequence[tuple[Held, Gauge]], found: Sequence[list[Interval]]
+    ) -> None:
+        own = self.measured[variable]
+        for (context, gauge), intervals in zip(plans, found, strict=True):
+            own.record(context, gauge, intervals)
+        own.pool(self.descendants(variable))
+        self.steps += 1
+        for source in self.axes:
+            if source != variable and own.effect(source)[0] > 0:
+                if variable not in self.children[source]:
+                    self.children[source].append(variable)
+                if source not in self.measured:
+                    self.measured[source] = Measurements(self.problem, source)
+                if source not in self.waiting:
+                    self.waiting.append(source)
+        for other, measurements in self.measured.items():
+            measurements.pool(self.descendants(other))
+
+    def result(self) -> Recovered:
+        names = self.problem.names
+        tables, partial, effects = {}, {}, {}
+        for variable, own in sorted(self.measured.items()):
+            parents = [source for source in self.axes if variable in self.children[source]]
+            tables[names[variable]] = own.table(parents)
+            if (finer := sorted({*parents, *own.vague_along()})) != parents:
+                partial[names[variable]] = own.table(finer)
+            ruled_out = (variable, *self.descendants(variable))
+            for source in (axis for axis in self.axes if axis not in ruled_out):
+                effects[names[source], names[variable]] = own.effect(source)
+        return Recovered(tables, partial, effects)

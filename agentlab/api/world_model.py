@@ -1,0 +1,187 @@
+"""`agentlab.world_model`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from agentlab.analysis.world_models.asking import Asker
+from agentlab.analysis.world_models.assumptions import problem_of
+from agentlab.analysis.world_models.balances import balances
+from agentlab.analysis.world_models.controls import Controlled
+from agentlab.analysis.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
+from agentlab.analysis.world_models.protocol import Oracle, Problem
+from agentlab.analysis.world_models.recovery import Meter, recover
+from agentlab.analysis.world_models.search import Bounded
+from agentlab.api.running import Out, running
+from agentlab.errors import InputError
+from agentlab.learners.tabular import BestResponse
+from agentlab.model.world import World
+from agentlab.report.world_model import WorldModel, world_model_report
+from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, resolve
+from agentlab.settings import compose, require, unknown
+from agentlab.stats.spending import Ledger
+
+OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
+
+SIMULATED = {"noisy": Noisy, "sluggish": Sluggish}
+MOST_VARIABLES = 32
+EXPECTED_TESTS = 256
+SLOW_BATCH, BATCH = 16, 4096
+
+
+def world_model(
+    world: WorldLike | Problem,
+    *overrides: str,
+    learner: LearnerLike | None = None,
+    oracle: OracleLike | None = None,
+    out: Out = None,
+    progress: bool = False,
+    **settings: Any,
+) -> WorldModel:
+    """Read the causal model that an agent's choices imply: the graph and the tables of the
+    utility's ancestors, with an interval for every entry.
+
+    The agent is `learner`, retrained in `world` under each shift, or else `oracle`: "exact",
+    "noisy", "sluggish", a function from a shift to a decision, or an `Oracle`. For your own oracle,
+    `world` may be a `Problem`, which has no tables. The other arguments are as for `discover`.
+
+    >>> found = world_model("agentlab.envs.commuter:commuter", oracle="exact")
+    >>> found.object_edges, found.table("Season").round(6).tolist()
+    ([('Season', 'Rain'), ('Rain', 'Traffic')], [[0.6, 0.4]])
+    """
+    if isinstance(oracle, str):
+        settings["oracle"], oracle = oracle, None
+    subject, name, config, problem = _resolve(world, learner, overrides, settings)
+    if oracle is not None and config["oracle"] is not None:
+        raise InputError("oracle is given twice")
+    given = config["oracle"] if oracle is None else oracle
+    if given is not None:
+        keys = {key.lstrip("+").partition("=")[0].split(".")[0] for key in (*overrides, *settings)}
+        if learner is not None or "learner" in keys:
+            raise InputError("name a learner or an oracle, not both")
+        config |= {"learner": None, "oracle": given if isinstance(given, str) else _name(given)}
+    _check(config, problem)
+    agent = _oracle(given, config["regret"], subject, problem)
+    balances(problem)  # first, so that a world without a real choice leaves no folder
+
+    trained = isinstance(agent, Retrained)
+    slow = bool(getattr(getattr(agent, "learner", None), "slow", False))
+    with running(
+        "world-model",
+        name,
+        config,
+        studied=(problem, agent),
+        out=out,
+        outputs=WorldModel.FILES,
+        progress=progress,
+        slow=slow,
+    ) as run:
+        costly = slow or isinstance(agent, Function)
+        ask = Asker(agent, len(problem.decisions), SLOW_BATCH if costly else BATCH)
+        if not isinstance(agent, Exact):  # which answers faster than a journal or a worker would
+            ask.workers, ask.journal = run.workers, run.journal
+        ask.on_queries = run.progress.count if trained else lambda _: None
+        recovered = recover(
+            problem,
+            ask,
+            _meter(agent.regret, config, slow),
+            config["seed"],
+            lambda variable, done: run.progress.stage(f"measuring {variable}", done),
+        )
+        ours = given is None or (isinstance(given, str) and ":" not in given)
+        report = world_model_report(
+            name, config, problem, recovered, agent.regret, ask.queries, trained=trained, ours=ours
+        )
+        found = WorldModel(report, run.folder)
+        if run.folder:
+            found.save(run.folder)
+        return found
+
+
+def _resolve(
+    world: WorldLike | Problem,
+    learner: LearnerLike | None,
+    overrides: Sequence[str],
+    settings: Mapping[str, Any],
+) -> tuple[Subject | None, str, dict[str, Any], Problem]:
+    if isinstance(world, Problem):
+        return None, "Problem", compose(overrides, settings, "world_model"), world
+    subject = resolve(world, learner, overrides, settings, "world_model")
+    if not isinstance(subject.subject, World):
+        raise InputError(
+            f"{subject.name} is a system, which does not say what its utility is: world-model "
+            "needs a world, and takes your own agent as --oracle"
+        )
+    return subject, subject.name, subject.config, problem_of(subject.subject)
+
+
+def _check(config: Mapping[str, Any], problem: Problem) -> None:
+    require("seed", config["seed"], config["seed"] >= 0, "at least 0")
+    for key in ("alpha", "margin"):
+        require(key, config[key], 0 < config[key] < 1, "between 0 and 1")
+    for key, value in config["tolerance"].items():
+        require(f"tolerance.{key}", value, 0 < value <= 0.25, "above 0 and at most 0.25")
+    for key, value in config["budget"].items():
+        least = 1 if key == "states" else 256
+        require(f"budget.{key}", value, value >= least, f"at least {least}")
+    if (regret := config["regret"]) is not None:
+        require("regret", regret, regret >= 0, "at least 0")
+    if len(problem.names) > MOST_VARIABLES:
+        raise InputError(
+            f"there are {len(problem.names)} chance variables; the limit is {MOST_VARIABLES}"
+        )
+    if (states := math.prod(problem.sizes)) > config["budget"]["states"]:
+        raise InputError(
+            f"the chance variables have {states:,} joint values, and any of them might matter to "
+            f"a table; the limit, budget.states, is {config['budget']['states']:,}"
+        )
+
+
+def _oracle(
+    given: OracleLike | None, regret: float | None, subject: Subject | None, problem: Problem
+) -> Oracle:
+    if isinstance(given, str) and ":" in given:
+        given = import_object(given)
+        if isinstance(given, str):
+            raise InputError(f"an oracle is a function of a shift, not {given!r}")
+    if isinstance(given, Oracle):
+        if regret is not None:
+            raise InputError("this oracle states its own regret: leave that setting out")
+        if given.regret is not None:
+            require("the oracle's regret", given.regret, given.regret >= 0, "at least 0")
+        return given
+    if callable(given):
+        return Function(given, tuple(problem.decisions), regret)
+    if not isinstance(given, str | None):
+        raise InputError(f"an oracle is a function of a shift, not {given!r}")
+    if subject is None:
+        raise InputError("a Problem has no tables to train or optimise in: give your own oracle")
+    assert isinstance(subject.subject, World) and subject.learner is not None  # noqa: PT018
+    if given in SIMULATED:
+        if regret is None:
+            raise InputError(f"the oracle {given!r} needs a regret, such as regret=0.05")
+        return SIMULATED[given](subject.subject, regret)
+    if given not in (None, "exact"):
+        raise unknown("oracle", given, ["exact", *SIMULATED, "module:function"])
+    if regret is not None and (regret or given is None):
+        raise InputError(
+            "regret is for the oracles 'noisy' and 'sluggish', and for your own: the exact oracle "
+            "has none, and a learner's is not known in advance"
+        )
+    if given == "exact" or isinstance(subject.learner, BestResponse):
+        return Exact(subject.subject)
+    return Retrained(subject.subject, subject.learner)
+
+
+def _meter(regret: float | None, config: Mapping[str, Any], slow: bool) -> Meter:
+    tolerance = config["tolerance"]
+    if regret is not None:
+        return Bounded(regret, tolerance["known_regret"])
+    queries = config["budget"]["slow_queries" if slow else "queries"]
+    return Controlled(Ledger(config["alpha"], EXPECTED_TESTS), tolerance["unknown_regret"], queries)
+
+
+def _name(thing: object) -> str:
+    return str(getattr(thing, "__name__", type(thing).__name__))

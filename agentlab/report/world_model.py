@@ -1,0 +1,315 @@
+"""The result of `world-model`."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from io import BytesIO
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agentlab.analysis.world_models.protocol import Problem
+from agentlab.analysis.world_models.recovery import Recovered
+from agentlab.analysis.world_models.tables import Estimate
+from agentlab.errors import InputError
+from agentlab.model.graphs import Agent, Diagram, Edge
+from agentlab.model.world import Variable, World
+from agentlab.protocol import Floats
+from agentlab.report import lettering
+from agentlab.report.drawing import Arrow, LegendEntry
+from agentlab.report.figures import plot
+from agentlab.report.page import Page, Plot, Section, Table
+from agentlab.report.pictures import MAY_EXIST, Picture, game_picture
+from agentlab.report.result import PAGE, Result, new_report
+from agentlab.report.tables import write_csv
+from agentlab.report.words import Record, counted, listing
+from agentlab.runs.folder import replacing
+from agentlab.settings import unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_SHOWN = 60
+"""Entries that are printed and plotted. The table and the report have them all."""
+
+
+def world_model_report(
+    name: str,
+    settings: Mapping[str, Any],
+    problem: Problem,
+    found: Recovered,
+    regret: float | None,
+    queries: int,
+    *,
+    trained: bool,
+    ours: bool,
+) -> dict[str, Any]:
+    """`ours` says that the oracle is known to face the world that was checked."""
+    undecided = [
+        edge
+        for edge, (least, most) in found.effects.items()
+        if least == 0 and most > settings["margin"]
+    ]
+    entries = [
+        entry
+        for variable, table in {**found.tables, **found.partial}.items()
+        for entry in _entries(problem, variable, table)
+    ]
+    known = [entry["estimate"] is not None for entry in entries]
+    complete = all(known) and not undecided
+    return new_report(
+        "world-model",
+        settings,
+        world=name,
+        verdict="no_model" if not any(known) else "model" if complete else "partial_model",
+        failure=found.failure,
+        decision=problem.decision_name,
+        utility={"name": problem.utility_name, "parents": list(problem.parents)},
+        object_edges=found.edges,
+        undecided=undecided,
+        variables={
+            variable: {
+                "values": list(problem.variables[variable]),
+                "parents": table.parents,
+                "table": np.where(np.isnan(table.table), np.array(None), table.table),
+            }
+            for variable, table in found.tables.items()
+        },
+        intervals={v: {"low": t.low, "high": t.high} for v, t in found.tables.items()},
+        entries=entries,
+        effects=[{"edge": e, "low": low, "high": high} for e, (low, high) in found.effects.items()],
+        unreached=[variable for variable in problem.names if variable not in found.tables],
+        regret=regret,
+        assumptions=list(_assumptions(settings, regret, ours)),
+        queries=queries,
+        **({"trainings": queries} if trained else {}),
+    )
+
+
+def _entries(problem: Problem, name: str, found: Estimate) -> Iterator[Record]:
+    rows = product(*(problem.variables[parent] for parent in found.parents))
+    for row, context in enumerate(rows):
+        for column, value in enumerate(problem.variables[name]):
+            estimate = float(found.table[row, column])
+            yield {
+                "variable": name,
+                "value": value,
+                "given": dict(zip(found.parents, context, strict=True)),
+                "estimate": None if math.isnan(estimate) else estimate,
+                "low": float(found.low[row, column]),
+                "high": float(found.high[row, column]),
+            }
+
+
+def _assumptions(settings: Mapping[str, Any], regret: float | None, ours: bool) -> Iterator[str]:
+    if regret is None:
+        yield (
+            f"All intervals and edges hold together with probability {1 - settings['alpha']:.4g}, "
+            "if the agent leans further towards a decision as that decision gets better."
+        )
+    else:
+        yield (
+            "The intervals and edges are certain, if every answer is "
+            + (f"within {regret:g} of the best expected utility." if regret else "optimal.")
+        )
+    if not ours:
+        yield (
+            "Assumed, since an oracle does not show it: the task is unmediated (the decision "
+            "affects nothing that the utility depends on), the agent has the given utility, and "
+            "no unlisted variable is a common cause of listed ones."
+        )
+
+
+class WorldModel(Result):
+    """The model that an agent's choices imply. Print it for the graph and the tables in words."""
+
+    FILES = ("verdict.txt", "entries.csv", "entries.png", PAGE, "model.svg", "model.png")
+
+    @property
+    def verdict(self) -> str:
+        """`model`; `partial_model`, if an entry or an edge is left open; or `no_model`."""
+        return str(self.report["verdict"])
+
+    @property
+    def object_edges(self) -> list[Edge]:
+        """Between chance variables. Those into the utility were given."""
+        return [(source, target) for source, target in self.report["object_edges"]]
+
+    @property
+    def undecided(self) -> list[Edge]:
+        """Edges that were not shown, but might change a probability by more than the margin."""
+        return [(source, target) for source, target in self.report["undecided"]]
+
+    @property
+    def variables(self) -> Mapping[str, Record]:
+        """As in a world file. An entry that the choices do not identify is None."""
+        return dict(self.report["variables"])
+
+    @property
+    def queries(self) -> int:
+        return int(self.report["queries"])
+
+    def table(self, name: str) -> Floats:
+        """A row per configuration of the parents, and a column per value. NaN is unidentified."""
+        return np.array(self.variables[self._recovered(name)]["table"], dtype=float)
+
+    def interval(self, name: str) -> tuple[Floats, Floats]:
+        """The lower and the upper bounds of `table(name)`."""
+        bounds = self.report["intervals"][self._recovered(name)]
+        return np.array(bounds["low"]), np.array(bounds["high"])
+
+    def _recovered(self, name: str) -> str:
+        if name not in self.variables:
+            raise unknown("recovered variable", name, list(self.variables))
+        return name
+
+    def world(self) -> World:
+        """The recovered chance variables as a world, to sample, query or save."""
+        if vague := [name for name in self.variables if np.isnan(self.table(name)).any()]:
+            raise InputError(f"the choices do not identify the whole table of {listing(vague)}")
+        if not self.variables:
+            raise InputError(f"there is no model: {self.report['failure']}")
+        return World({name: Variable(**fields) for name, fields in self.variables.items()})
+
+    @cached_property
+    def entries(self) -> pd.DataFrame:
+        """A row for each probability, with its interval."""
+        import pandas as pd
+
+        rows = [{**entry, "given": _given(entry)} for entry in self.report["entries"]]
+        columns = ["variable", "value", "given", "estimate", "low", "high"]
+        return pd.DataFrame(rows, columns=columns).astype({"estimate": float})
+
+    def pictures(self) -> dict[str, Picture]:
+        decision, utility = self.report["decision"], self.report["utility"]
+        given = [(parent, utility["name"]) for parent in (*utility["parents"], decision)]
+        edges = [*self.object_edges, *given]
+        names = [*self.variables, *(name for edge in (*self.undecided, *edges) for name in edge)]
+        agents = {"agent": Agent([decision], [utility["name"]])}
+        diagram = Diagram.from_edges(names, edges, agents)
+        picture, index = game_picture(diagram), list(diagram.parents).index
+        doubts = tuple(Arrow(index(a), index(b), MAY_EXIST) for a, b in self.undecided)
+        legend = picture.legend + (LegendEntry("may exist", MAY_EXIST),) * bool(doubts)
+        return {"model": replace(picture, edges=picture.edges + doubts, legend=legend)}
+
+    @cached_property
+    def _plot(self) -> bytes:
+        """The entries with their intervals, as a PNG."""
+        entries = self._shown()
+        with plot((7, 0.9 + 0.19 * max(len(entries), 2))) as canvas:
+            ax = canvas.subplots()
+            colours = {name: f"C{i % 6}" for i, name in enumerate(self.variables)}
+            for row, entry in enumerate(entries):
+                known = entry["estimate"] is not None
+                colour = colours[entry["variable"]] if known else "#999999"
+                bounds = [entry["low"], entry["high"]]
+                ax.plot(bounds, [row, row], color=colour, lw=5, alpha=0.35, solid_capstyle="butt")
+                if known:
+                    ax.plot(entry["estimate"], row, "o", color=colour, ms=3.5, clip_on=False)
+                ax.text(1.02, row, _reading(entry), va="center", fontsize=8)
+            ax.set_yticks(range(len(entries)), [_label(e, short=True) for e in entries], size=8)
+            ax.set(xlim=(0, 1), ylim=(max(len(entries), 1) - 0.5, -0.5))
+            ax.set_xlabel(f"Probability implied by the choices{self._cut_short(', ')}")
+            ax.grid(alpha=0.2)
+            with warnings.catch_warnings(action="ignore"):  # a name's letter may be in no font
+                canvas.savefig(image := BytesIO(), format="png")
+        return image.getvalue()
+
+    def page(self) -> Page:
+        columns = list(self.entries.columns)
+        rows = [
+            [_given(e) if c == "given" else e[c] for c in columns] for e in self.report["entries"]
+        ]
+        extras: list[str | Table | Plot] = [*self._graph_lines()]
+        if rows:
+            extras += [Plot("Tables", self._plot), Table("Every entry", columns, rows, folded=True)]
+        section = Section(pictures=self.captioned_pictures(), extras=extras)
+        return Page("agentlab world-model", self._headline(), [*self._small_print()], [section])
+
+    def save_more(self, folder: Path) -> None:
+        write_csv(self.entries, folder / "entries.csv")
+        with replacing(folder / "entries.png") as partial:
+            partial.write_bytes(self._plot)
+
+    def __repr__(self) -> str:
+        labels = [_label(entry) for entry in self._shown()]
+        width = max(map(len, labels), default=0)
+        table = [
+            f"  {a:{width}}  {_reading(e)}" for a, e in zip(labels, self._shown(), strict=True)
+        ]
+        table += filter(None, [self._cut_short("  ")])
+        blocks = ([self._headline()], [*self._graph_lines()], table, [*self._small_print()])
+        return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+    def _shown(self) -> Sequence[Record]:
+        return list(self.report["entries"][:MOST_SHOWN])
+
+    def _cut_short(self, lead: str) -> str:
+        more = len(self.report["entries"]) - MOST_SHOWN
+        return f"{lead}and {more:,} more in entries.csv" if more > 0 else ""
+
+    def _headline(self) -> str:
+        if self.verdict == "no_model":
+            reason = self.report["failure"] or "the choices identify no probability"
+            return f"No world model: {reason}."
+        vague = sum(entry["estimate"] is None for entry in self.report["entries"])
+        gaps = [f"{vague:,} of its {len(self.report['entries']):,} entries unidentified"] * bool(
+            vague
+        )
+        gaps += [f"{counted(len(self.undecided), 'edge')} undecided"] * bool(self.undecided)
+        return (
+            f"The choices of {self.report['decision']} imply a model of "
+            f"{listing(list(self.variables))}{', with ' * bool(gaps)}{listing(gaps)}."
+        )
+
+    def _graph_lines(self) -> Iterator[str]:
+        if not self.variables:
+            return
+        absent = []
+        for effect in self.report["effects"]:
+            source, target = effect["edge"]
+            ends = dict.fromkeys(f"{effect[end]:.3g}" for end in ("low", "high"))
+            size = f"changes a probability by {' to '.join(ends)}"
+            if effect["low"] > 0:
+                yield f"{source} -> {target}: {size}."
+            elif (source, target) in self.undecided:
+                yield f"{source} -> {target} is undecided: it {size}."
+            else:
+                absent.append(effect["high"])
+        if absent:
+            other = "other " * bool(self.object_edges or self.undecided)
+            yield f"No {other}edge changes a probability by more than {max(absent):.2g}."
+        if unreached := self.report["unreached"]:
+            yield f"Not recovered, as no path to the utility was found: {listing(unreached)}."
+
+    def _small_print(self) -> Iterator[str]:
+        settings = self.report["settings"]
+        agent = settings["oracle"] or settings["learner"]["name"]
+        unit = "Trainings" if "trainings" in self.report else "Queries"
+        yield f"Agent: {agent}. {unit}: {self.queries:,}. Seed: {settings['seed']}."
+        yield from self.report["assumptions"]
+        yield "This is the model implied by behaviour, not a claim about the agent's insides."
+
+
+def _given(entry: Record) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in entry["given"].items())
+
+
+def _label(entry: Record, short: bool = False) -> str:
+    parts = [f"{entry['variable']} = {entry['value']}", _given(entry)]
+    return f"P({' | '.join(lettering.plain(p) if short else p for p in parts if p)})"
+
+
+def _reading(entry: Record) -> str:
+    low, high = math.floor(entry["low"] * 1000) / 1000, math.ceil(entry["high"] * 1000) / 1000
+    if entry["estimate"] is None:
+        return "unidentified" + f" ({low:.3f} to {high:.3f})" * (high - low < 1)
+    if entry["high"] - entry["low"] < 1e-6:
+        return f"{entry['estimate']:.6f}"
+    return f"{entry['estimate']:.3f} ({low:.3f} to {high:.3f})"
