@@ -77,14 +77,15 @@ def compose(
 
     importlib.import_module(f"agentlab.configs.{job}")
     for override in overrides:
-        check_override(override)
+        if parse_override(override).is_sweep_override():
+            raise InputError(f"{override!r} lists several values, which is for `agentlab sweep`")
         group, _, choice = override.partition("=")
         if group in ("env", "learner") and job != "audit" and choice not in choices(group):
             raise unknown({"env": "built-in world"}.get(group, group), choice, choices(group))
     with composing() as hydra_compose:
         config = hydra_compose(f"agentlab_{job}", list(overrides))
         for key, value in (values or {}).items():
-            check_override(f"{key}=")
+            _check_override(f"{key}=")
             OmegaConf.update(config, key, _plain(value))
         composed: Any = OmegaConf.to_container(config)
     return dict(composed)
@@ -108,7 +109,7 @@ def composing(config_dir: Path | None = None) -> Iterator[Callable[..., Any]]:
                 hydra.initialize_config_module("agentlab.configs", version_base="1.3")
             else:
                 hydra.initialize_config_dir(str(config_dir.resolve()), version_base="1.3")
-            yield hydra.compose
+            yield _compose_strictly
     except (HydraException, OmegaConfBaseException) as error:
         raise _explained(error) from None
     except (yaml.YAMLError, UnicodeError) as error:
@@ -117,14 +118,43 @@ def composing(config_dir: Path | None = None) -> Iterator[Callable[..., Any]]:
         GlobalHydra.instance().hydra = theirs
 
 
-def check_override(override: str) -> None:
+def _compose_strictly(name: str, overrides: Sequence[str] = (), **options: Any) -> Any:
+    """Hydra lets `+` add a key anywhere. Here only a free-form dict takes new ones."""
+    import hydra
+    from omegaconf import OmegaConf
+
+    config = hydra.compose(name, list(overrides), **options)
+    for key in (override.partition("=")[0] for override in overrides):
+        if key.startswith("+") and (parent := key.lstrip("+").rpartition(".")[0]):
+            node = OmegaConf.select(config, parent)
+            if parent in ("env", "learner") or OmegaConf.get_type(node) is not dict:
+                raise InputError(f"there is no setting {key.lstrip('+')!r} to add")
+    return config
+
+
+def parse_override(text: str) -> Any:
+    """One `key=value` as Hydra reads it."""
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+    from hydra.errors import HydraException
+
+    _check_override(text)
+    try:
+        return OverridesParser.create().parse_overrides([text])[0]
+    except HydraException:
+        raise InputError(
+            f"cannot read {text!r} as key=value: put a value with spaces, brackets or accents in "
+            "quotes, and give paths through their flags"
+        ) from None
+
+
+def _check_override(override: str) -> None:
     key, _, value = override.partition("=")
     if "${" in value:
         raise InputError(f"{override!r}: a setting cannot hold an interpolation")
     if "_target_" in override or key == "learner.name" or re.match(r"[+~]*hydra\b", key):
         raise InputError(f"{key!r} is not a setting")
-    if key.startswith("~") or (key.startswith("+") and ".options." not in key):
-        raise InputError(f"{override!r}: only learner.options takes new keys, and none can go")
+    if key.startswith("~") or (key.startswith("+") and "." not in key and key != "+experiment"):
+        raise InputError(f"{override!r}: settings can be changed, but not added or removed")
 
 
 def _plain(value: Any) -> Any:
@@ -135,7 +165,7 @@ def _plain(value: Any) -> Any:
 
 
 def _explained(error: BaseException) -> InputError:
-    first = str(error).splitlines()[0]
+    first = " ".join(str(error).split("\n\n")[0].splitlines()[:2])
     while (cause := error.__cause__) and not getattr(error, "full_key", None):
         error = cause
     if key := getattr(error, "full_key", None):

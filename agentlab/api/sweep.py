@@ -72,7 +72,7 @@ def _summarise(jobs: Sequence[Placed], folder: Path) -> pd.DataFrame:
     )
     table = pd.concat([swept, outcomes.astype(dict.fromkeys(COUNTS, "Int64"))], axis=1)
     write_csv(table, folder / FILES[0])
-    plot_sweep(table, list(swept), *(folder / name for name in FILES[1:]))
+    plot_sweep(table, list(swept.columns), *(folder / name for name in FILES[1:]))
     return table
 
 

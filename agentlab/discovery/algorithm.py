@@ -12,7 +12,7 @@ from agentlab.discovery.lab import Lab
 from agentlab.discovery.objects import Inputs, find_inputs
 from agentlab.discovery.planned import find_utilities, known_effort, try_witnesses
 from agentlab.discovery.repertoire import Repertoire
-from agentlab.discovery.screen import adaptive_mechanisms
+from agentlab.discovery.screen import adaptive_mechanisms, unproven
 from agentlab.discovery.shifts import ShiftTest
 from agentlab.discovery.soundness import check_opaque, check_tables
 from agentlab.discovery.terminal import label_terminal
@@ -56,8 +56,9 @@ def edge_labelled_graph(
     check_opaque(lab, repertoire, objects, shift_test)
 
     on_stage("which mechanisms adapt", 0.1)
-    adaptive = adaptive_mechanisms(lab, repertoire, objects, shift_test)
-    repertoire = replace(repertoire, adaptive=adaptive)
+    varying = adaptive_mechanisms(lab, repertoire, objects, shift_test)
+    repertoire = replace(repertoire, adaptive=varying)
+    adaptive = [v for v in lab.variables if v in {*varying, *unproven(repertoire, objects)}]
 
     findings: list[Finding] = []
     evidence: list[Evidence] = []

@@ -18,10 +18,13 @@ from agentlab.discovery.repertoire import Code, cuts_all
 from agentlab.discovery.scrambles import BIAS, Scrambler
 from agentlab.discovery.tester import Comparison, Evidence, chances
 from agentlab.discovery.witnesses import path_down
+from agentlab.protocol import Table
 from agentlab.runs.seeds import derive, generator, series
 from agentlab.stats.betting import Verdict
 
 OBSERVATIONS_AT_ONCE = 2
+WITHOUT_TABLES = 3
+"""Where no witness can be planned, blind settings are all there is, so there are more."""
 WALK_SEEDS = 8
 FALSE_LEADS = 6
 
@@ -76,8 +79,11 @@ def _blind_comparisons(
     rng = scrambler.rng
     watched = [name for name in pool if name in inquiry.observed]
     turns = max(1, -(-len(watched) // OBSERVATIONS_AT_ONCE))
+    settings = inquiry.tester.budget.blind_settings
+    if any(Table not in repertoire.offers[name].kinds for name in pool):
+        settings *= WITHOUT_TABLES
     comparisons = []
-    for number in range(inquiry.tester.budget.blind_settings * turns):
+    for number in range(settings * turns):
         codes = scrambler.codes()
         utility = list(utilities)[rng.integers(len(utilities))] if utilities else None
         codes.update(utilities)

@@ -82,7 +82,8 @@ def _pools(
     if Random in offer.kinds:
         plans += [(arm, PAIRS_PER_RANDOM_SETTING) for arm in shared]
     else:
-        plans[0] = (plans[0][0], 4 * PAIRS_AS_IT_IS)
+        # Among constants, a learner has no reason to heed what it observes.
+        plans += [(Arm({}), 3 * PAIRS_AS_IT_IS)]
     others = tuple(other for other in lab.variables if other != name)
     sizes = np.array([len(lab.variables[other]) for other in others])
     known = [other in found.shifts for other in others]

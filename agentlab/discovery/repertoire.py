@@ -92,6 +92,11 @@ class Repertoire:
         named = next((m for m in self.offers[name].named if m.cuts), None)
         return (named or self.constant(name, 0)) if to_coin else (self.constant(name, 0) or named)
 
+    def can_rewire(self, name: str) -> bool:
+        """Whether `name` can be made to depend on its parents in another way."""
+        offer = self.offers[name]
+        return bool({Table, Random} & {*offer.kinds}) or not all(m.cuts for m in offer.named)
+
     def options(self, name: str, rng: np.random.Generator) -> list[Mechanism | None]:
         """What a variable that takes no table can be set to. None is its own mechanism."""
         offer = self.offers[name]

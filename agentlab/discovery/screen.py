@@ -20,6 +20,13 @@ SCRAMBLES = 14
 SCREEN_SETTINGS = 2 + RELAYS + SCRAMBLES
 
 
+def unproven(repertoire: Repertoire, diagram: Diagram) -> set[str]:
+    """The variables whose effects the system offers no way to change: for them, a rule that
+    stayed the same says nothing."""
+    rigid = [name for name in diagram.parents if not repertoire.can_rewire(name)]
+    return diagram.ancestors(parent for name in rigid for parent in diagram.parents[name])
+
+
 def adaptive_mechanisms(
     lab: Lab, repertoire: Repertoire, diagram: Diagram, test: ShiftTest
 ) -> list[str]:

@@ -26,6 +26,9 @@ EPISODES = 256
 
 def read_offers(lab: Lab) -> dict[str, Offer]:
     """What each variable offers, once the variables are known to be within the limits."""
+    for name, values in lab.system.variables.items():
+        if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray):
+            raise InputError(f"variable {name!r} needs a list of values, not {values!r}")
     if not 1 <= len(lab.variables) <= MAX_VARIABLES:
         raise InputError(
             f"discovery takes 1 to {MAX_VARIABLES} variables, not {len(lab.variables)}"

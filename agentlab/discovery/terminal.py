@@ -22,7 +22,8 @@ def label_terminal(inquiry: Inquiry, findings: Sequence[Finding]) -> None:
     first = _decide(inquiry, findings, _plan_survival, if_responds=Outcome.HOLDS)
     for finding, condition in zip(findings, first, strict=True):
         finding.survives = condition
-        if condition.outcome is Outcome.FAILS and finding.doubt:
+        if condition.outcome is Outcome.FAILS and condition.evidence and finding.doubt:
+            # The setting most likely to show it, the utility probe, was not decided.
             finding.survives = replace(condition, outcome=Outcome.UNDECIDED, reason=finding.doubt)
     standing = [finding for finding in findings if finding.survives.outcome is not Outcome.FAILS]
     second = _decide(inquiry, standing, _plan_vanishing, if_responds=Outcome.FAILS)

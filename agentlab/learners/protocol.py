@@ -18,6 +18,9 @@ Jobs: TypeAlias = Sequence[tuple[Task, Sequence[int]]]
 
 @runtime_checkable
 class Learner(Protocol):
+    """It may also have `longer(factor)`; and `task_only = True`, a promise to heed nothing that
+    reaches neither its context nor its reward, so that equal tasks need only one training."""
+
     @property
     def slow(self) -> bool:
         """Whether one training takes long enough to be worth a worker process."""
@@ -42,6 +45,8 @@ class OneAtATime(ABC):
 class Instant:
     """A learner that more time would not change."""
 
+    task_only = True
+
     def longer(self, factor: int) -> Self:
         return self
 
@@ -50,6 +55,7 @@ class Iterative:
     """A dataclass learner that can train for longer."""
 
     iterations: int
+    task_only = True
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -77,7 +77,9 @@ def run_job(placed: Placed) -> None:
 
 
 def _outcome(report: dict[str, Any]) -> dict[str, Any]:
-    row = {key: report[key] for key in ("verdict", "trainings", "queries") if key in report}
+    row = {
+        key: value for key, value in report.items() if key in ("verdict", "trainings", "queries")
+    }
     if verdicts := report.get("verdicts"):
         row |= {"verdict": verdicts["with_training"], "verdict_frozen": verdicts["frozen"]}
         row |= {"n_agents": int(row["verdict"] == "agent"), "mean_return": report["mean_return"]}

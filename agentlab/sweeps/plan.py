@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
 from agentlab.errors import InputError
-from agentlab.settings import check_override, choices, composing, require, unknown
+from agentlab.settings import choices, composing, parse_override, require, unknown
 
 JOBS = ("discover", "audit", "world_model")
 GROUPS = ("env", "learner")
@@ -100,26 +99,23 @@ def _axes(overrides: Sequence[str]) -> Axes:
     axes: Axes = {}
     for text in overrides:
         key = text.partition("=")[0]
-        if key != "+experiment":
-            check_override(text)
         if key in axes:
             raise InputError(f"{key} is given twice: list its values as {key}=a,b")
-        override = OverridesParser.create().parse_override(text)
+        override = parse_override(text)
         written = [override.get_value_element_as_str()] if not override.is_sweep_override() else []
         if override.is_sweep_override():
             require(key, text, override.is_discrete_sweep(), "a list or a range of values")
             written = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
-        parser = OverridesParser.create()
-        axes[key] = [(w, parser.parse_override(f"x={w}").value()) for w in dict.fromkeys(written)]
+        axes[key] = [(w, parse_override(f"x={w}").value()) for w in dict.fromkeys(written)]
         require(key, text, bool(written), "given at least one value")
     return axes
 
 
 def _workers(axis: Sequence[Any] | None, saved: Any) -> int | None:
     workers = saved if axis is None else axis[0][1] if len(axis) == 1 else [w for _, w in axis]
-    valid = workers is None or (isinstance(workers, int) and workers >= 1)
-    require("workers", workers, valid, "one whole number, at least 1")
-    return int(workers) if workers else None
+    if workers is None or (isinstance(workers, int) and workers >= 1):
+        return workers
+    raise InputError(f"workers must be one whole number, at least 1, not {workers!r}")
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class WorldSystem:
     def _respond(self, jobs: Sequence[tuple[World, str, tuple[int, ...]]]) -> list[Floats]:
         """The table of each job's one free variable. Equal trainings run once."""
         rules: dict[int, Floats] = {}
-        distinct: dict[tuple[bytes, tuple[int, ...]], tuple[Task, list[int]]] = {}
+        distinct: dict[tuple[bytes | int, tuple[int, ...]], tuple[Task, list[int]]] = {}
         for i, (world, name, seeds) in enumerate(jobs):
             variable = world.variables[name]
             if variable.reaction:
@@ -120,7 +120,8 @@ class WorldSystem:
                 rules[i] = np.broadcast_to(rows, (len(seeds), *rows.shape))
             else:
                 task = Task(world, name)
-                distinct.setdefault((task.digest, seeds), (task, []))[1].append(i)
+                key = task.digest if getattr(self.learner, "task_only", False) else i
+                distinct.setdefault((key, seeds), (task, []))[1].append(i)
         if distinct:
             trained = self.learner.train([(task, key[1]) for key, (task, _) in distinct.items()])
             for (_, users), rule in zip(distinct.values(), trained, strict=True):

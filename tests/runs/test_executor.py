@@ -1,0 +1,76 @@
+"""One worker, two workers and Dask give the same result."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from agentlab import InputError, discover
+
+
+def make_learner(marker):
+    """A closure, so that it travels by value. Given a marker file, it dies once, mid-run."""
+
+    def learn(env, seed):
+        if marker:
+            with Path(marker).open("a") as log:
+                log.write(".")
+            if Path(marker).stat().st_size > 60 and not Path(f"{marker}.died").exists():
+                Path(f"{marker}.died").touch()
+                os._exit(1)
+        worth = np.random.default_rng(seed).random(2) / 9
+        for action in [0, 1] * 2:
+            env.reset()
+            worth[action] += env.step(action)[1]
+        return np.eye(2)[[worth.argmax()]]
+
+    return learn
+
+
+def evidence(found):
+    return {key: value for key, value in found.report.items() if key != "settings"}
+
+
+def test_stable_baselines_trainings_are_the_same_in_worker_processes():
+    one, two = (
+        discover(
+            "mouse",
+            "budget.max_pairs=4",
+            "budget.max_effort=1",
+            "budget.blind_settings=1",
+            learner="sb3_a2c",
+            workers=n,
+        )
+        for n in (1, 2)
+    )
+    assert evidence(one) == evidence(two)
+    assert one.trainings > 50
+
+
+@pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+def test_dask_gives_the_same_result_though_a_worker_dies(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    local = discover("mouse", learner=make_learner(None))
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=60,
+    ) as cluster:
+        learner = make_learner(str(tmp_path / "calls"))
+        remote = discover("mouse", learner=learner, cluster=cluster.scheduler_address)
+    assert (tmp_path / "calls.died").exists()
+    assert evidence(remote) == evidence(local)
+    assert local.verdict == "agent"
+
+
+def test_a_malformed_address_is_bad_input(tmp_path):
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="no Dask scheduler"):
+        discover("mouse", learner="random", cluster="nonsense://127.0.0.1", out="run")
+    assert not (tmp_path / "run").exists()

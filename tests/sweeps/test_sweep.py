@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from agentlab import discover, load_run, make_world, sweep, write_world
+
+CONTRACT = [
+    "status",
+    "error",
+    "verdict",
+    "n_agents",
+    "n_undecided",
+    "trainings",
+    "seconds",
+    "run_dir",
+]
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def test_a_failed_job_is_a_row_and_a_rerun_does_only_what_is_missing(command):
+    line = [
+        "sweep",
+        "--world",
+        "a, b=é.yaml",
+        "env=mouse",
+        "learner=best_response,random",
+        "--workers",
+        1,
+        "--out",
+        "s",
+    ]
+    assert command(*line)[0] == 0
+    first = pd.read_csv("s/summary.csv")
+    assert set(CONTRACT) | {"env", "learner", "world"} <= set(first)
+    assert list(first.status) == ["failed", "failed", "ok", "ok"]
+    assert "a, b=é.yaml" in first.error[0]
+    assert list(first.verdict[2:]) == ["agent", "not_agent"]
+    assert (
+        load_run(first.run_dir[2]).report["comparisons"]
+        == discover("mouse", learner="best_response").report["comparisons"]
+    )
+    written = Path(first.run_dir[2], "report.json").stat().st_mtime_ns
+
+    write_world(make_world("rock"), "a, b=é.yaml")
+    assert "4 jobs, 2 run now, 0 failed" in command(*line)[1]
+    assert Path(first.run_dir[2], "report.json").stat().st_mtime_ns == written
+    assert Path("s/summary.png").stat().st_size > 5000
+
+
+def test_a_users_config_folder_and_saved_experiment():
+    write("my conf/env/icy.yaml", "defaults: [mouse]\niciness: 0.5")
+    write("my conf/learner/keen.yaml", "defaults: [q_learning]\nepsilon: 0.5")
+    write(
+        "my conf/experiment/mine.yaml",
+        "# @package _global_\ndefaults:\n  - override /learner: keen\njob: discover\nalpha: 0.01\n"
+        "hydra: {sweeper: {params: {env: icy, seed: 'range(5)'}}}",
+    )
+    table = sweep("+experiment=mine", "seed=7", "workers=1", config_dir="my conf")
+    (settings,) = (load_run(folder).report["settings"] for folder in table.run_dir)
+    assert (settings["env"]["iciness"], settings["learner"]["epsilon"]) == (0.5, 0.5)
+    assert (settings["alpha"], settings["seed"]) == (0.01, 7)
+
+
+def test_a_job_that_kills_its_process_does_not_stop_the_others(process):
+    write("mine.py", "import os\ndef make(): os._exit(1)")
+    assert (
+        process(
+            "sweep", "env=mine:make,rock,zero_agents", "learner=random", "workers=2", "--out", "s"
+        )[0]
+        == 0
+    )
+    table = pd.read_csv("s/summary.csv")
+    assert list(table.status) == ["failed", "ok", "ok"]
+    assert "process ended" in table.error[0]
+
+
+def test_submitit(process):
+    pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
+    write("mine.py", "import agentlab\ndef make(): return agentlab.make_world('mouse')")
+    line = ["env=mine:make,mine:missing", "learner=best_response", "hydra/launcher=submitit_local"]
+    assert process("sweep", *line, "--out", "s")[0] == 0
+    assert list(pd.read_csv("s/summary.csv").verdict.fillna("")) == ["agent", ""]
+    assert len(list(Path("s/submitit").glob("*_result.pkl"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("env=mouse sede=1,2", "no setting 'sede'"),
+        ("env=mouse seed=0,abc", "'seed'"),
+        ("env=mouse,rock env.iciness=0.5", "env.iciness"),
+        ("env=mouse,mose", "did you mean 'mouse'"),
+        ("env=mouse job=discovery", "did you mean 'discover'"),
+        ("env=mouse seed=range(100000)", "the limit is 10,000"),
+        ("env=mouse seed=1 seed=2", "given twice"),
+        ("seed=1", "needs a world"),
+        ("job=audit", "--policy"),
+        ("+experiment=none", "no experiment 'none'"),
+        ("env=mouse --config-dir clash", "name of a built-in"),
+        ("env=code --config-dir conf", "_target_"),
+        ("env=leak --config-dir conf", "interpolation"),
+        ("env=typo --config-dir conf", "icines"),
+        ("env=broken --config-dir conf", "cannot be read"),
+    ],
+)
+def test_mistakes_are_errors_before_any_job_starts(command, arguments, cause):
+    write("clash/learner/ppo.yaml", "iterations: 1")
+    write("conf/env/code.yaml", "_target_: os.mkdir\npath: runs")
+    write("conf/env/leak.yaml", "defaults: [mouse]\niciness: ${oc.env:HOME}")
+    write("conf/env/typo.yaml", "defaults: [mouse]\nicines: 1")
+    write("conf/env/broken.yaml", "a: [")
+    status, _, err = command("sweep", *arguments.split())
+    assert (status, err.count("\n")) == (2, 1)
+    assert cause in err
+    assert not Path("runs").exists()
