@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -118,9 +118,35 @@ class Discovery(Result):
         known = {name for agent in self.agents for name in (*agent.decisions, *agent.utilities)}
         unsure = {name for edge in self.graph.undecided for name in edge} - known
         return {
-            "mechanised_graph": mechanised_picture(self.graph, self.game.agents),
-            "game_graph": game_picture(self.game, unsure),
+            "mechanised_graph": self._clickable(mechanised_picture(self.graph, self.game.agents)),
+            "game_graph": self._clickable(game_picture(self.game, unsure)),
         }
+
+    def _clickable(self, picture: Picture) -> Picture:
+        """With ids on the object edges too. In both pictures the variables are the first nodes."""
+        arrows = (
+            replace(a, id=f"object-edge-{a.source}-{a.target}")
+            if a.source < len(self.graph.variables)
+            else a
+            for a in picture.edges
+        )
+        return replace(picture, edges=tuple(arrows))
+
+    def _remarks(self) -> dict[str, dict[str, tuple[str, str]]]:
+        """The tests of episodes, which settle the object edges and the fixed mechanisms."""
+        groups: dict[str, dict[str, tuple[str, str]]] = {}
+        index = {name: i for i, name in enumerate(self.graph.variables)}
+        for row in self.report["preliminaries"]:
+            target, verdict = index[row["target"]], row["verdict"]
+            if verdict == "fixed":
+                heading, key = "Into mechanisms that did not adapt", f"screen-{target}"
+            elif row["stage"] == "object graph":
+                source = index[row["source"]] if verdict == "present" else "others"
+                heading, key = "Object edges", f"object-edge-{source}-{target}"
+            else:
+                continue
+            groups.setdefault(heading, {})[key] = words.preliminary(row)
+        return groups
 
     def page(self) -> Page:
         report = self.report
@@ -130,6 +156,7 @@ class Discovery(Result):
             findings=report["findings"],
             comparisons=report["comparisons"],
             margin=report["settings"]["margin"],
+            remarks=self._remarks(),
         )
         title = f"agentlab discover: {report['world']}"
         return Page(title, words.headline(report), list(words.small_print(report)), [section])

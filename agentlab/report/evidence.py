@@ -96,9 +96,10 @@ class EdgeList:
             size = self.comparisons[i]["effect"]
             yield tag("p", f"A learning-speed effect of {size:.2f} was gone with more training.")
         tried = _tried(finding)
-        yield from (self._folded(i, opened=len(tried) == 1) for i in tried if i not in self._pooled)
-        if pooled := " ".join(str(i) for i in tried if i in self._pooled):
-            note = f"Changed together with other sources in tests {pooled}, listed below."
+        own = [i for i in tried if i not in self._pooled]
+        yield from (self._folded(i, opened=i == own[0]) for i in own)
+        if pooled := ", ".join(str(i) for i in tried if i in self._pooled):
+            note = f"Changed together with other sources in these tests, listed below: {pooled}."
             yield tag("p", note, data_tests=pooled)
 
     def _folded(self, number: int, opened: bool = False) -> Html:
@@ -115,7 +116,8 @@ class EdgeList:
         yield tag("dl", ((tag(dt, name), tag("dd", c[key])) for dt, (name, key) in rows.items()))
         if c["pairs"]:
             seeds = "The arms share seeds" if c["shared_seeds"] else "Seeds are independent"
-            yield tag("p.measure", f"{c['measure']} after each training")
+            means = f"mean {c['mean_a']:.2f} in arm A, {c['mean_b']:.2f} in arm B"
+            yield tag("p.measure", f"{c['measure']} after each training: {means}")
             yield _plot(c, self.margin)
             yield tag("p", f"{words.sentence(words.effect(c))} {seeds}.")
 
@@ -130,12 +132,13 @@ def _tried(finding: Record) -> list[int]:
     """The tests to show for an edge that has no witness."""
     if finding["witness"]:
         return []
-    return [*finding.get("unclear", ()), *finding["learning_speed"], *finding["quiet"]]
+    latest_first = reversed(finding.get("unclear", ()))
+    return [*latest_first, *finding["learning_speed"], *finding["quiet"]]
 
 
 def _plot(comparison: Record, margin: float) -> Html:
     """Both arms' rules seed by seed, above the difference and its interval against the margin."""
-    left, width, bottom, height, row = 30, 300, 76, 68, 118
+    left, width, bottom, height, row = 30, 300, 76, 68, 126
 
     def across(difference: float) -> int:
         return round(left + width * (difference + 1) / 2)
@@ -166,7 +169,7 @@ def _plot(comparison: Record, margin: float) -> Html:
         "svg.plot",
         (tag(f"path.{name}", d=path) for name, path in paths.items()),
         (tag("text", text, x=x, y=y) for text, x, y in labels),
-        viewBox="0 0 340 146",
+        viewBox="0 0 340 154",
         role="img",
-        aria_label=f"Mean {comparison['mean_a']:.2f} in arm A, {comparison['mean_b']:.2f} in arm B",
+        aria_label="Both arms by seed, and their difference against the margin",
     )

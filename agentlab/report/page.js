@@ -39,7 +39,11 @@ document.querySelectorAll(".agentlab:not(.live)").forEach((report) => {
     // Tests that several edges share stand once in the page, and are copied in on demand.
     const note = edge.querySelector("[data-tests]");
     const pooled = (n) => edge.closest(".target").querySelector(`.pool [data-test="${n}"]`);
-    note?.replaceWith(...note.dataset.tests.split(" ").map((n) => pooled(n).cloneNode(true)));
+    if (!note) return;
+    const tests = note.dataset.tests.split(", ").map((n) => pooled(n).cloneNode(true));
+    const lead = document.createElement("p");
+    lead.textContent = "Changed together with other sources:";
+    note.replaceWith(lead, ...tests);
   };
   report.addEventListener("toggle", toggled, true);
 

@@ -17,9 +17,6 @@ from agentlab.report.markup import Content, Html, join, tag
 from agentlab.report.pictures import Picture
 from agentlab.report.words import Record
 
-MOST_BESIDE = 12
-"""Graphs of up to this many variables stand beside the list of edges, larger ones above it."""
-
 
 @dataclass(frozen=True)
 class Table:
@@ -105,12 +102,12 @@ def _asset(suffix: str) -> Html:
 def _section(section: Section, inline: bool) -> Html:
     graphs = [_graph(caption, picture, inline) for caption, picture in section.pictures.items()]
     edges = list(_edges(section))
-    beside = graphs and edges and len(section.variables) <= MOST_BESIDE
+    layout = "div.beside" if graphs and edges else "div"
     return tag(
         "section",
         tag("h2", section.title) if section.title else "",
         tag("p.text", section.text) if section.text else "",
-        tag("div.beside" if beside else "div", tag("div.graphs", graphs), tag("div.list", edges)),
+        tag(layout, tag("div.graphs", graphs), tag("div.list", edges)),
         map(_extra, section.extras),
     )
 

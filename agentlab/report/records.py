@@ -41,7 +41,7 @@ def evidence_records(
     """A report's `findings` and `comparisons`. A finding cites comparisons by position."""
     rows = {id(e.comparison): i for i, e in enumerate(evidence)}
     return {
-        "findings": [_finding(finding, rows) for finding in findings],
+        "findings": [_finding(f, rows, _unclear(f, evidence)) for f in findings],
         "comparisons": [_comparison(e, values) for e in evidence],
     }
 
@@ -86,7 +86,16 @@ def _measure(evidence: Evidence, values: Values) -> str:
     return f"P({comparison.target} {event}{' | ' * bool(given)}{', '.join(given)})"
 
 
-def _finding(finding: Finding, rows: Mapping[int, int]) -> Record:
+def _unclear(finding: Finding, evidence: Sequence[Evidence]) -> list[Evidence]:
+    """The tests of an undecided edge that settled nothing about it."""
+    if finding.verdict is not Verdict.UNDECIDED:
+        return []
+    cited = {e.comparison for e in (*finding.quiet, finding.learning_speed) if e}
+    own = (e for e in evidence if e.comparison.target == finding.target)
+    return [e for e in own if finding.source in e.comparison.sources and e.comparison not in cited]
+
+
+def _finding(finding: Finding, rows: Mapping[int, int], unclear: Sequence[Evidence]) -> Record:
     def cite(*evidence: Evidence | None) -> list[int]:
         return [rows[id(e.comparison)] for e in evidence if e]
 
@@ -100,6 +109,7 @@ def _finding(finding: Finding, rows: Mapping[int, int]) -> Record:
         "terminal": finding.terminal,
         "witness": cite(finding.witness),
         "quiet": cite(*finding.quiet),
+        "unclear": cite(*unclear),
         "doubt": (finding.doubt or "no setting could be tried") if undecided else "",
         "learning_speed": cite(finding.learning_speed),
         "condition_1": condition(finding.survives),

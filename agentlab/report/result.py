@@ -72,7 +72,7 @@ class Result(ABC):
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the words, the pictures, the tables and, last, `report.json`."""
-        path = Path(folder)
+        path = Path(folder).expanduser()
         path.mkdir(parents=True, exist_ok=True)
         write_text(path / "verdict.txt", str(self))
         for name, picture in self.pictures().items():

@@ -120,6 +120,29 @@ def condition_line(finding: Record, number: int) -> str:
     )
 
 
+def preliminary(row: Record) -> tuple[str, str]:
+    """A row of a report's `preliminaries`, as a label and its evidence."""
+    target = row["target"]
+    if row["stage"] == "screen":
+        return (
+            f"any → ~{target}: absent",
+            f"Left free while the other mechanisms were scrambled, ~{target} gave the same rule in "
+            f"all {row['setting']}.",
+        )
+    label = f"{row['source']} → {target}: {row['verdict']}"
+    if row["verdict"] == "present":
+        return label, (
+            f"With every other variable clamped, changing {row['source']} moved a probability of "
+            f"{target} by {row['effect']:.2f}."
+        )
+    if row["verdict"] == "absent":
+        return label, (
+            f"With its known parents clamped, {target} showed no change across {row['setting']} "
+            "that differed in the other variables."
+        )
+    return label, f"{target} changes with some other variable, which could not be singled out."
+
+
 def sentence(text: str) -> str:
     """With a full stop. Only our own opening words get a capital: `d` and `D` may both be names."""
     ours = text.startswith(("a ", "difference ", "it ", "no ", "still ", "the "))
