@@ -29,7 +29,7 @@ EDGE_KINDS = ("object_edges", "mechanism_edges", "terminal_edges", "undecided")
 REACTIONS = {"refitted_recommender": (("H2", "U"),), "reacting_overseer": (("D", "A"),)}
 """Mechanism edges into a chance variable, which no game graph shows."""
 
-TITLE_LINE, GAP, MOST_SCALE = 12, 14, 1.1
+TITLE_LINE, GAP, MOST_SCALE = 12, 14, 1.0
 
 
 def true_graph(world: str, **parameters: Any) -> MechanisedGraph:
@@ -43,7 +43,7 @@ def discovered(world: str, quick: bool, **settings: Any) -> agentlab.Discovery:
 
 
 def graph_rows(graph: MechanisedGraph, panel: str, origin: str) -> list[Row]:
-    items = [("variable", name, None) for name in graph.variables]
+    items: list[tuple[Any, ...]] = [("variable", name, None) for name in graph.variables]
     items += [(kind, *edge) for kind in EDGE_KINDS for edge in getattr(graph, kind)]
     return [
         {"panel": panel, "origin": origin, "kind": kind, "source": source, "target": target}
@@ -52,11 +52,11 @@ def graph_rows(graph: MechanisedGraph, panel: str, origin: str) -> list[Row]:
 
 
 def discovery_rows(panel: str, found: agentlab.Discovery, truth: MechanisedGraph) -> list[Row]:
-    """The graph with the origin `discovered`, and the one with the origin `true`."""
+    """The graph with the origin `discovered`, and the one with the origin `truth`."""
     run = {"learner": found.report["settings"]["learner"]["name"], "trainings": found.trainings}
     graph = replace(found.graph, undecided=tuple(found.undecided))
     rows = [row | run for row in graph_rows(graph, panel, "discovered")]
-    return rows + graph_rows(truth, panel, "true")
+    return rows + graph_rows(truth, panel, "truth")
 
 
 def one_world(world: str, quick: bool) -> pd.DataFrame:
@@ -82,7 +82,7 @@ def same(left: MechanisedGraph, right: MechanisedGraph) -> bool:
 
 def is_true(table: pd.DataFrame, panel: str) -> bool:
     """An undecided edge counts as a difference."""
-    return same(graph_of(table, panel), graph_of(table, panel, "true"))
+    return same(graph_of(table, panel), graph_of(table, panel, "truth"))
 
 
 def agreement(table: pd.DataFrame) -> str:
@@ -175,7 +175,7 @@ def draw_panels(canvas: Canvas, panels: Sequence[Panel], columns: int) -> list[A
 def _legends(pictures: Sequence[Picture], columns: int) -> Iterator[Picture]:
     """The entries of all their legends, nodes first, as several short ones."""
     entries = list(dict.fromkeys(entry for picture in pictures for entry in picture.legend))
-    entries.sort(key=lambda e: (not isinstance(e.sample, Node), e.label.startswith("agent")))
+    entries.sort(key=lambda e: e.sample.shape == "pill" if isinstance(e.sample, Node) else 2)
     rows = -(-len(entries) // columns)
     for first in range(0, len(entries), rows):
         yield Picture((), legend=tuple(entries[first : first + rows]))
