@@ -30,13 +30,15 @@ def random_game(
     variables: int | None = None,
     agents: int | None = None,
     extra: Literal["imitator", "refit"] | None = None,
+    reach: int | None = None,
 ) -> Game:
     """A game that meets the paper's assumptions, in which no utility lies below another of the
     same agent. Unless given, it has 4 to 12 variables and 1 to 3 agents.
 
     A variable has 2 to 4 values and up to 3 parents, and an agent 1 or 2 decisions and utilities.
     Tables are uniform on the simplex. `extra` makes one mechanism react to another, which plants
-    an edge that Algorithm 3 cannot predict. Only the structure decides whether a draw is kept.
+    an edge that Algorithm 3 cannot predict. With `reach`, parents are among that many variables just
+    before, which makes long paths. Only the structure decides whether a draw is kept.
 
     >>> len(random_game(0, variables=6, agents=2).world.agents)
     2
@@ -45,7 +47,7 @@ def random_game(
     size = variables or int(rng.integers(4, 13))
     count = agents or int(rng.integers(1, min(3, size // 2) + 1))
     require("variables", size, size >= 2 * count, "at least twice the number of agents")
-    while not (diagram := _try_diagram(rng, size, count)):
+    while not (diagram := _try_diagram(rng, size, count, reach)):
         pass
     decisions = {name for agent in diagram.agents.values() for name in agent.decisions}
     sizes = dict(zip(diagram.parents, rng.integers(2, 5, size).tolist(), strict=True))
@@ -58,13 +60,15 @@ def random_game(
     return _plant(rng, world, truth, extra) if extra else Game(world, truth)
 
 
-def _try_diagram(rng: np.random.Generator, size: int, count: int) -> Diagram | None:
+def _try_diagram(
+    rng: np.random.Generator, size: int, count: int, reach: int | None
+) -> Diagram | None:
     # Neither a name nor the order of listing gives away a variable's depth or role.
     names = [f"V{i}" for i in rng.permutation(size)]
-    parents = {
-        name: tuple(names[j] for j in rng.permutation(i)[: rng.integers(MOST_PARENTS + 1)])
-        for i, name in enumerate(names)
-    }
+    parents = {}
+    for i, name in enumerate(names):
+        earlier = rng.permutation(names[max(i - (reach or i), 0) : i]).tolist()
+        parents[name] = tuple(earlier[: rng.integers(bool(reach), MOST_PARENTS + 1)])
     graph = Diagram({f"V{i}": parents[f"V{i}"] for i in range(size)})
     free, agents = list(graph.parents), {}
     for number in range(count):

@@ -28,13 +28,15 @@ LEARNER = """
             worth[action] += env.step(action)[1]
         return np.eye(2)[[worth.argmax()]]
 """
-WORLD = "variables: {D: {values: [a, b]}, U: {values: [0, 1], parents: [D], table: [[1, 0], [%s]]}}\nagents: {m: {decisions: [D], utilities: [U]}}"
+WORLD = """
+variables: {D: {values: [a, b]}, U: {values: [0, 1], parents: [D], table: [[1, 0], [%s]]}}
+agents: {m: {decisions: [D], utilities: [U]}}
+"""
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_after_a_kill_and_a_ctrl_c_the_same_command_resumes_to_the_same_result(process):
     Path("mine.py").write_text(textwrap.dedent(LEARNER))
-    Path("world.yaml").write_text(WORLD % "0, 1")
     line = ["discover", "mouse", "--learner", "mine:learn"]
     assert process(*line, "--out", "whole")[0] == 0
     whole = Path("calls").stat().st_size
@@ -98,7 +100,8 @@ def test_fingerprints_follow_data_and_code_in_any_process():
 
     Path("mine.py").write_text(
         "from parts import level\nclass System:\n    pass\n"
-        "def make():\n    s = System()\n    s.names, s.f = {'a', 'b', 'c'}, lambda: level()\n    return s"
+        "def make():\n    s = System()\n"
+        "    s.names, s.f = {'a', 'b', 'c'}, lambda: level()\n    return s"
     )
     Path("parts.py").write_text("def level(): return 1")
     first = of_module()
