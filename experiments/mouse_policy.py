@@ -58,9 +58,9 @@ def draw(table: pd.DataFrame, canvas: Canvas) -> None:
     for ax, (title, chances) in zip(axes, panels.items(), strict=True):
         mesh = ax.pcolormesh(x, y, chances, cmap=shades, vmin=0, vmax=1, rasterized=True)
         ties = np.equal(grid["gain"].to_numpy(), 0)
-        for level in x[ties.all(axis=0)]:
+        for level in np.extract(ties.all(axis=0), x):
             boundary = ax.axvline(level, color="black", linewidth=1, linestyle="--")
-        for level in y[ties.all(axis=1)]:
+        for level in np.extract(ties.all(axis=1), y):
             boundary = ax.axhline(level, color="black", linewidth=1, linestyle="--")
         ax.set(title=title, xlabel="Iciness: the chance of slipping", aspect=1)
     axes[0].set_ylabel("Chance that the cheese is on the right")

@@ -33,7 +33,7 @@ def load_run(path: str | os.PathLike[str]) -> Result:
     result: Result = pkgutil.resolve_name(kind)(report, file.parent)
     try:
         # A result reads its report lazily, so damage would otherwise show much later.
-        repr(result), result.pictures()
+        repr(result), result.page()
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{file} is damaged: {cause}") from None

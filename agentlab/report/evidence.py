@@ -16,7 +16,7 @@ QUESTIONS = {
     1: "Does the response survive cutting the children of {0}?",
     2: "Is the response gone when the children of {1} are cut?",
 }
-RESPONSES = {"present": "beyond the margin", "absent": "within the margin", "undecided": "unclear"}
+RESPONSES = {"present": "beyond the margin", "absent": "within the margin"}
 KINDS = ("terminal", "unsure", "present", "undecided", "absent")
 
 
@@ -104,7 +104,8 @@ class EdgeList:
 
     def _folded(self, number: int, opened: bool = False) -> Html:
         c = self.comparisons[number]
-        result = f"{c['effect']:.2f}, {RESPONSES[c['verdict']]}" if c["pairs"] else "not run"
+        response = RESPONSES.get(c["verdict"], "unclear")
+        result = f"{c['effect']:.2f}, {response}" if c["pairs"] else "not run"
         summary = tag("summary", f"Test {number} ({c['stage']}): {result}")
         return tag(
             "details.test", summary, self._test(number), data_test=number, open=opened or None

@@ -23,6 +23,16 @@ def test_a_run_loads_back_as_it_was(found):
         assert Path("copy", name).read_bytes() == (found.folder / name).read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("job", "settings"), [("incentives", {}), ("world_model", {"learner": "best_response"})]
+)
+def test_other_jobs_load_back_and_show_in_a_notebook(job, settings):
+    result = getattr(agentlab, job)("counterfactual_oracle", out="run", **settings)
+    loaded = load_run("run")
+    assert (type(loaded), repr(loaded)) == (type(result), repr(result))
+    assert "<img" in loaded._repr_html_()
+
+
 def test_the_report_alone_is_enough(found):
     shutil.copy(found.folder / "report.json", "sent.json")
     assert load_run("sent.json").agents == [agentlab.Agent(["D"], ["U"])]
@@ -56,6 +66,7 @@ def test_what_is_no_finished_run_is_named(files, message):
     [
         ({"command": "os:system"}, "unknown command"),
         ({"settings": {}}, "damaged: 'frame' is missing"),
+        ({"preliminaries": [{"target": "Z"}]}, "damaged: 'Z' is missing"),
         ({"comparisons": []}, "damaged"),
         ({"object_edges": [["D", "X"], ["X", "D"]]}, "damaged: .* cycle"),
     ],
