@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -17,15 +16,16 @@ def directed_path(
 ) -> Trail | None:
     """A shortest directed path from `start` to one of `ends`, with none of `avoid` in between."""
     paths: dict[str, Trail] = {start: (start,)}
-    queue = deque([start])
-    while queue:
-        name = queue.popleft()
-        if name in ends:
-            return paths[name]
-        if name == start or name not in avoid:
-            for child in diagram.children[name]:
-                if child not in paths:
-                    paths[child] = (*paths[name], child)
+    if start in ends:
+        return paths[start]
+    queue = [start]
+    for name in queue:
+        for child in diagram.children[name]:
+            if child not in paths:
+                paths[child] = (*paths[name], child)
+                if child in ends:
+                    return paths[child]
+                if child not in avoid:
                     queue.append(child)
     return None
 

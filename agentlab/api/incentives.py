@@ -13,6 +13,7 @@ from agentlab.analysis.criteria import Criteria, decisions_of, graphical_incenti
 from agentlab.analysis.optimum import optimal_policy, sole_agent
 from agentlab.analysis.valuation import valuations
 from agentlab.analysis.worth import Arms, Gain, measured_gain
+from agentlab.api.load import load_run
 from agentlab.api.running import PLACEMENT, Out, running
 from agentlab.errors import InputError
 from agentlab.learners.controls import Frozen
@@ -133,9 +134,7 @@ def _read(source: Source) -> _Subject | None:
     if isinstance(source, str) and (not source or source in choices("env")):
         return None
     if os.path.isdir(path) or path.name == REPORT:  # noqa: PTH112 (`is_dir` raises on long names)
-        from agentlab.api.load import load_run
-
-        if not isinstance(run := load_run(path.parent if path.name == REPORT else path), Discovery):
+        if not isinstance(run := load_run(path), Discovery):
             raise InputError(f"{source} is not the folder of a `discover` run")
         return _Subject(str(source), run.game, run)
     if path.suffix.lower() in bifxml.SUFFIXES:

@@ -9,6 +9,8 @@ from __future__ import annotations
 import math
 import re
 import tempfile
+import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -142,12 +144,15 @@ def _add(element: Element, **children: list[str]) -> None:
 
 def _load(network: Element) -> Any:
     try:
-        import pyagrum
+        # Its bindings warn as they load, and crash the process where warnings are errors.
+        with warnings.catch_warnings(action="ignore"):
+            pyagrum = import_module("pyagrum")
+            diagram = pyagrum.InfluenceDiagram()
     except ImportError:
         raise InputError(
             "reading BIFXML needs pyAgrum: pip install 'agent-discovery-lab[bifxml]'"
         ) from None
-    root, diagram = Element("BIF", VERSION="0.3"), pyagrum.InfluenceDiagram()
+    root = Element("BIF", VERSION="0.3")
     root.append(network)
     with tempfile.TemporaryDirectory() as folder:
         ElementTree(root).write(path := Path(folder, "copy.xml"), "utf-8", xml_declaration=True)
@@ -161,7 +166,7 @@ def _load(network: Element) -> Any:
 def _imported(diagram: Any) -> Imported:
     variables: dict[str, Any] = {}
     agent: dict[str, list[str]] = {"decisions": [], "utilities": []}
-    blank: dict[str, np.ndarray] = {}
+    blank: dict[str, Any] = {}
     for node in sorted(diagram.nodes()):
         name, values = diagram.variable(node).name(), list(diagram.variable(node).labels())
         if diagram.isDecisionNode(node):

@@ -85,7 +85,7 @@ def incentives_report(
         "max_expected_utility": optimum and optimum.expected_utility,
         "optimal_policy": _policy(model, optimum) if optimum and isinstance(model, World) else None,
         "values": [_value(value) for value in numbers.values],
-        "warnings": list(words.warnings(model, graph, found and found.report)),
+        "warnings": list(words.warnings(model, graph, found.report if found else None)),
         "notes": [numbers.missing] if numbers.missing else [],
         "decisions": decisions,
         "variables": list(diagram.parents),
