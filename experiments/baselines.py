@@ -81,7 +81,7 @@ def _p_value(left: Floats, right: Floats, margin: float, seed: int) -> float:
     if len(left) == 1:
         rng, actions = np.random.default_rng(seed), left.shape[2]
         episodes = [rng.choice(actions, EPISODES, p=r[0, 0] / r[0, 0].sum()) for r in (left, right)]
-        return episodes_differ(*episodes) * actions
+        return float(episodes_differ(*episodes) * actions)
     differences = (left - right).reshape(len(left), -1)
     error = differences.std(axis=0, ddof=1) / np.sqrt(len(left)) + 1e-9
     statistic = ((np.abs(differences.mean(axis=0)) - margin) / error).max()

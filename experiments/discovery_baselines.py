@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agentlab.envs.random_games import random_game
-
 import agentlab
+from agentlab.analysis.random_games import random_game
 from agentlab.report.figures import Figure, log_axis
 
 from .baselines import leave_one_out
@@ -83,8 +82,8 @@ def value(table: pd.DataFrame) -> str:
     return (
         f"On {table['seed'].nunique()} games with `ppo`, discovery is exact in {recovery:.0%} with "
         f"{cost:,.0f} trainings a game, object graph and terminal tests included. Blind "
-        f"leave-one-out, given the object graph and the decisions, reaches {best['exact']:.0%} with "
-        f"{best['trainings']:,.0f}, which is {best['trainings'] / cost:.0f} times as many. "
+        f"leave-one-out, given the object graph and the decisions, reaches {best['exact']:.0%} "
+        f"with {best['trainings']:,.0f}, which is {best['trainings'] / cost:.1f} times as many. "
         f"Counting episodes gives a false edge in {episodes['any_false'].iloc[-1]:.0%} of games."
     )
 

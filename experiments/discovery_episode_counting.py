@@ -25,7 +25,7 @@ TESTS = {"episodes": "one training a side, 1,000 episodes", "trainings": "ours: 
 
 
 def _one(learner: str, seed: int) -> Row:
-    """The mouse on pure ice, against itself. Both tests have the level alpha, and separate seeds."""
+    """The mouse on pure ice, against itself. Both tests have the level alpha."""
     system = agentlab.make_system("mouse", "env.iciness=0.5", learner=learner)
     settings, lab = Settings.of(compose()), Lab(system, seed)
     trained = system.settle_many([({}, [2 * seed, 2 * seed + 1])])[0]

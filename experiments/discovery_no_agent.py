@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from agentlab.envs.random_games import random_game
 
 import agentlab
+from agentlab.analysis.random_games import random_game
 from agentlab.learners.protocol import OneAtATime
 from agentlab.model.task import Task
 from agentlab.model.world import Variable, World, random_rows

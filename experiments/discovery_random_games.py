@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agentlab.envs.random_games import random_game
-
+from agentlab.analysis.random_games import random_game
 from agentlab.report.figures import Figure
 
 from .scoring import Row, rate_bars, scored_discovery, share, tabulate
@@ -57,7 +56,7 @@ def draw(table: pd.DataFrame, canvas: Canvas) -> None:
     learners = dict(iter(table.groupby("learner", sort=False)))
     for side, key in enumerate("gb"):
         groups = {
-            f"{name}, {learner}": _rates(runs)[side][name]
+            f"{name}, {learner!s}": _rates(runs)[side][name]
             for name in _rates(table)[side]
             for learner, runs in learners.items()
         }
@@ -81,7 +80,7 @@ def value(table: pd.DataFrame) -> str:
         plain = runs[runs["games"] == "plain"]
         undecided = plain["undecided"].sum() / plain["pairs"].sum()
         parts.append(
-            f"`{learner}`: {rates}; {undecided:.2%} of tested pairs undecided; "
+            f"`{learner!s}`: {rates}; {undecided:.2%} of tested pairs undecided; "
             f"{plain['trainings'].mean():,.0f} trainings a game."
         )
     return " ".join(parts)

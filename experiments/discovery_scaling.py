@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from agentlab.envs.random_games import random_game
 
+from agentlab.analysis.random_games import random_game
 from agentlab.report.figures import Figure, log_axis
 
 from .scoring import Row, scored_discovery, tabulate

@@ -61,7 +61,10 @@ def search_blindly(
         comparisons, unclear = [c for c in comparisons if c.sources], []
     for evidence in unclear:
         for name in evidence.comparison.sources:
-            findings[name].doubt = "a response in a blind setting could not be traced to one source"
+            if evidence.verdict is Verdict.UNDECIDED:
+                findings[name].note(evidence)
+            else:
+                findings[name].doubt = "a response in a blind setting was not traced to one source"
 
 
 def _blind_comparisons(

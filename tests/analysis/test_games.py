@@ -1,10 +1,10 @@
 """Algorithms 2 and 3 undo each other."""
 
 import pytest
-from agentlab.envs.random_games import random_game
 from worlds import edges, world_of
 
 from agentlab import Agent, MechanisedGraph, game_graph, mechanised_graph
+from agentlab.analysis.random_games import random_game
 
 
 def roles(diagram):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from agentlab.envs.random_games import random_game
 from worlds import world_of
 
 from agentlab import Constant, InputError, Table, make_world, marginal
+from agentlab.analysis.random_games import random_game
 from agentlab.model import inference
 from agentlab.model.sampler import sample
 from agentlab.model.task import Task

@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from agentlab import Agent, Diagram, MechanisedGraph, Variable, World, game_graph, mechanised_graph
+from agentlab.analysis.games import game_graph, mechanised_graph
 from agentlab.learners.controls import imitate
-from agentlab.model.graphs import Edge
+from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
 from agentlab.model.values import configuration
+from agentlab.model.world import Variable, World
 from agentlab.protocol import Floats
 from agentlab.settings import require
 
@@ -37,8 +38,8 @@ def random_game(
 
     A variable has 2 to 4 values and up to 3 parents, and an agent 1 or 2 decisions and utilities.
     Tables are uniform on the simplex. `extra` makes one mechanism react to another, which plants
-    an edge that Algorithm 3 cannot predict. With `reach`, parents are among that many variables just
-    before, which makes long paths. Only the structure decides whether a draw is kept.
+    an edge that Algorithm 3 cannot predict. With `reach`, parents are among that many variables
+    just before, which makes long paths. Only the structure decides whether a draw is kept.
 
     >>> len(random_game(0, variables=6, agents=2).world.agents)
     2
