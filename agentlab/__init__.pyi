@@ -1,6 +1,26 @@
+from .analysis.agency.drives import Level as Level
+from .analysis.agency.drives import agency_loss as agency_loss
+from .analysis.agency.drives import curiosity as curiosity
+from .analysis.agency.drives import empowerment as empowerment
 from .analysis.agency.goal_directedness import meg as meg
+from .analysis.agency.rewards import Agenticity as Agenticity
+from .analysis.agency.rewards import agenticity as agenticity
+from .analysis.agency.rewards import ideal_reward as ideal_reward
+from .analysis.agency.rewards import starc_distance as starc_distance
+from .analysis.agency.share import agentic_share as agentic_share
+from .analysis.agency.share import sampled_agentic_share as sampled_agentic_share
 from .analysis.games import game_graph as game_graph
 from .analysis.games import mechanised_graph as mechanised_graph
+from .analysis.reward_learning.equivalence import (
+    counterfactually_equivalent as counterfactually_equivalent,
+)
+from .analysis.reward_learning.histories import count_histories as count_histories
+from .analysis.reward_learning.influence import counterfactual as counterfactual
+from .analysis.reward_learning.influence import unbiased as unbiased
+from .analysis.reward_learning.influence import uninfluenceable as uninfluenceable
+from .analysis.reward_learning.policies import optimal_policy as optimal_policy
+from .analysis.reward_learning.policies import policy_value as policy_value
+from .analysis.reward_learning.policies import pure_learning_policy as pure_learning_policy
 from .api.audit import audit as audit
 from .api.discover import discover as discover
 from .api.incentives import incentives as incentives
@@ -10,11 +30,14 @@ from .api.sweep import sweep as sweep
 from .api.world_model import world_model as world_model
 from .errors import BrokenSystemError as BrokenSystemError
 from .errors import InputError as InputError
+from .gym.pomdp import LearnedReward as LearnedReward
+from .gym.pomdp import POMDPEnv as POMDPEnv
 from .gym.toy_text import from_toy_text as from_toy_text
 from .model.graphs import Agent as Agent
 from .model.graphs import Diagram as Diagram
 from .model.graphs import MechanisedGraph as MechanisedGraph
 from .model.inference import marginal as marginal
+from .model.learning import LearningProcess as LearningProcess
 from .model.pomdp import POMDP as POMDP
 from .model.pomdp import History as History
 from .model.sampler import draw as draw

@@ -13,7 +13,11 @@ from agentlab.errors import InputError
 from agentlab.model.pomdp import MAX_TRANSITION_CELLS, POMDP
 
 END = "end"
-_REWRITERS = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper, gymnasium.RewardWrapper)
+_ONLOOKERS = {
+    *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Monitor", "RecordEpisodeStatistics"),
+    *("RecordVideo", "RenderCollection", "HumanRendering"),
+}
+"""The wrappers known to leave states, actions and rewards as they are."""
 
 
 class NoTableError(InputError):
@@ -71,10 +75,10 @@ def _unwrap(env: Any) -> tuple[Any, int | None]:
     """The environment that holds the table, and the tightest time limit around it."""
     limits = []
     while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, _REWRITERS):
+        if type(env).__name__ not in _ONLOOKERS:
             raise NoTableError(
-                f"no transition table describes the wrapper {type(env).__name__}: "
-                "pass the environment without it"
+                f"the transition table does not describe the wrapper {type(env).__name__}: "
+                "if that changes nothing, pass the environment without it"
             )
         if isinstance(env, gymnasium.wrappers.TimeLimit):
             limits.append(env._max_episode_steps)  # its spec is None without a registered id

@@ -115,7 +115,7 @@ class POMDP:
 
     def reachable(self) -> POMDP:
         """The same process without the states that no episode can visit."""
-        leads, kept = self.transitions.any(axis=1), self.start > 0
+        leads, kept = self.transitions.sum(axis=1) > 0, self.start > 0
         while (wider := kept | leads[kept].any(axis=0)).sum() > kept.sum():
             kept = wider
         states = tuple(self.states[s] for s in np.flatnonzero(kept))
@@ -149,7 +149,8 @@ def as_numbers(name: str, given: ArrayLike, *shapes: Sequence[int | None]) -> Fl
     try:
         array = np.asarray(given).astype(float, casting="same_kind")
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be a rectangular array of real numbers") from None
+        kind = "a real number" if shapes == ((),) else "a rectangular array of real numbers"
+        raise InputError(f"{name} must be {kind}") from None
     if shapes and not any(_fits(array.shape, shape) for shape in shapes):
         wanted = " or ".join(str(tuple(shape)).replace("None", "any") for shape in shapes)
         raise InputError(f"{name} must have the shape {wanted}, not {array.shape}")
