@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, calling
 from agentlab.learners.controls import Frozen
 from agentlab.learners.function import from_function
 from agentlab.learners.protocol import Learner
@@ -68,7 +68,7 @@ def resolve(
     selections = [f"env={world}"] if built_in else []
     selections += [f"learner={learner}"] if learner is not None and not own_learner else []
     config = compose([*selections, *overrides], values, job)
-    name, subject = (str(world), build(config["env"])) if built_in else _load(world)
+    name, subject = (str(world), build(config["env"])) if built_in else load_subject(world)
 
     if not isinstance(subject, World):
         if learner is not None or "learner" in groups:
@@ -87,17 +87,15 @@ def resolve(
     )
 
 
-def _load(world: WorldLike) -> tuple[str, World | System]:
+def load_subject(world: WorldLike) -> tuple[str, World | System]:
     if not isinstance(world, str | os.PathLike):
         return _name_of(world), _checked(world, "the world")
     if isinstance(world, str) and not Path(world).exists():
         if _IMPORTABLE.fullmatch(world):
             found = import_object(world)
             if callable(found):
-                try:
+                with calling(world):
                     found = found()
-                except Exception as error:
-                    raise InputError(f"{world} raised {error!r}") from error
             return world, _checked(found, world)
         if re.fullmatch(r"\w*", world):
             raise unknown("file or built-in world", world, choices("env"))

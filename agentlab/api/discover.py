@@ -8,7 +8,7 @@ from agentlab.api.running import Out, running
 from agentlab.discovery.algorithm import edge_labelled_graph
 from agentlab.discovery.lab import Lab
 from agentlab.discovery.soundness import read_offers
-from agentlab.errors import InputError
+from agentlab.errors import InputError, calling
 from agentlab.protocol import Freezable, System
 from agentlab.report.discovery import Discovery, discovery_report
 from agentlab.resolve import LearnerLike, WorldLike, resolve
@@ -50,7 +50,8 @@ def discover(
         slow=getattr(system, "wants_workers", False),
     ) as run:
         if omitted and isinstance(system, Freezable):
-            system, omitted = system.freeze(omitted, derive(checked.seed, "frame")), []
+            with calling("`freeze`, on the variables outside the frame,"):
+                system, omitted = system.freeze(omitted, derive(checked.seed, "frame")), []
         lab = Lab(system, checked.seed, frame, run.workers, run.journal, run.progress.count)
         study = edge_labelled_graph(lab, offers, checked, run.progress.stage)
         report = discovery_report(subject.name, subject.config, lab, study, unfrozen=omitted)
@@ -67,6 +68,6 @@ def _omitted(system: System, frame: list[str] | None) -> list[str]:
     if not frame:
         raise InputError("a frame needs at least one variable")
     for name in frame:
-        if name not in system.variables:
-            raise unknown("variable", name, list(system.variables))
+        if not isinstance(name, str) or name not in system.variables:
+            raise unknown("variable", str(name), list(system.variables))
     return [name for name in system.variables if name not in frame]

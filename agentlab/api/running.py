@@ -6,13 +6,12 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from agentlab.report.progress import Progress
 from agentlab.runs.executor import Workers, all_cores, connect
-from agentlab.runs.folder import JOURNAL, open_run
+from agentlab.runs.folder import JOURNAL, VERSION, open_run
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.journal import Journal
 from agentlab.settings import require
@@ -55,7 +54,7 @@ def running(
         if out is not None:
             manifest = {
                 "command": command,
-                "version": version("agent-discovery-lab"),
+                "version": VERSION,
                 "settings": {k: v for k, v in config.items() if k not in PLACEMENT},
                 "fingerprint": fingerprint(studied),
             }

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from agentlab.errors import InputError
 from agentlab.report.progress import Progress
 from agentlab.report.tables import write_csv
 from agentlab.runs.folder import open_run
@@ -44,7 +45,7 @@ def sweep(
     name = f"sweep-{digest([job.columns for job in plan.jobs])[:8]}"
     path = Path(out).expanduser() if out else Path("runs") / name
     with open_run(path, name, {"command": "sweep"}, FILES) as folder:
-        jobs = [place(job, folder.absolute()) for job in plan.jobs]
+        jobs = place(plan.jobs, folder.absolute())
         missing = list({placed.folder: placed for placed in jobs if not placed.done}.values())
         with Progress(progress, folder) as bar:
             finished = 0
@@ -78,4 +79,7 @@ def _summarise(jobs: Sequence[Placed], folder: Path) -> pd.DataFrame:
 
 def _paths(given: Sequence[PathLike] | PathLike) -> list[Path]:
     listed = [given] if isinstance(given, str | os.PathLike) else given
-    return list(dict.fromkeys(Path(path).expanduser() for path in listed))
+    paths = list(dict.fromkeys(Path(path).expanduser() for path in listed))
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist")
+    return paths

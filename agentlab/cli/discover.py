@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_alpha(parser)
     parser.add_argument(
         "--frame",
-        type=lambda text: [name.strip() for name in text.split(",")],
+        type=flags.names,
         metavar="V,V",
         help="study only these variables",
     )

@@ -31,3 +31,7 @@ def add_run(parser: ArgumentParser) -> None:
 
 def add_alpha(parser: ArgumentParser) -> None:
     parser.add_argument("--alpha", type=float, metavar="A", help="the chance of any wrong call")
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]

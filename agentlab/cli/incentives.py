@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="a folder for pictures, DOT and the report")
     parser.add_argument(
         "--only",
-        type=lambda text: [name.strip() for name in text.split(",")],
+        type=flags.names,
         metavar="V,V",
         help="give numbers for these variables alone",
     )

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -19,6 +20,7 @@ COMMANDS = {
     "sweep": "run a job over many worlds, learners, policies and seeds",
     "reproduce": "rerun the experiments and draw the figures",
 }
+RESUMABLE = ("discover", "audit", "sweep")
 
 
 class Parser(argparse.ArgumentParser):
@@ -46,10 +48,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = {k: v for k, v in vars(parser.parse_intermixed_args(rest)).items() if v is not None}
     try:
         command.run(**given)
+        sys.stdout.flush()
     except InputError as error:
         print(f"agentlab: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("agentlab: interrupted. The same command resumes the run.", file=sys.stderr)
+        resumes = " The same command resumes the run." * (name in RESUMABLE)
+        print(f"agentlab: interrupted.{resumes}", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

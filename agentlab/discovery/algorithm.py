@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agentlab.discovery.blind import search_blindly
+from agentlab.discovery.doubts import add_doubts
 from agentlab.discovery.findings import Finding
 from agentlab.discovery.inquiry import Inquiry
 from agentlab.discovery.lab import Lab
-from agentlab.discovery.objects import Inputs, find_inputs
+from agentlab.discovery.objects import Inputs, find_inputs, object_graph
 from agentlab.discovery.planned import find_utilities, known_effort, try_witnesses
 from agentlab.discovery.repertoire import Repertoire
 from agentlab.discovery.screen import adaptive_mechanisms, unproven
@@ -17,8 +18,7 @@ from agentlab.discovery.shifts import ShiftTest
 from agentlab.discovery.soundness import check_opaque, check_tables
 from agentlab.discovery.terminal import label_terminal
 from agentlab.discovery.tester import Evidence, Tester
-from agentlab.errors import BrokenSystemError, InputError
-from agentlab.model.graphs import Diagram, MechanisedGraph
+from agentlab.model.graphs import MechanisedGraph
 from agentlab.protocol import Offer
 from agentlab.settings import Settings
 from agentlab.stats.spending import Ledger
@@ -34,6 +34,7 @@ class Study:
     graph: MechanisedGraph
     inputs: Mapping[str, Inputs]
     adaptive: Sequence[str]
+    without_random: Sequence[str]
     findings: Sequence[Finding]
     evidence: Sequence[Evidence]
 
@@ -51,12 +52,12 @@ def edge_labelled_graph(
     on_stage("object edges", 0)
     check_tables(lab, repertoire, parents={})
     inputs = find_inputs(lab, repertoire, shift_test)
-    objects = _object_graph(inputs)
+    objects = object_graph(inputs)
     check_tables(lab, repertoire, objects.parents)
     check_opaque(lab, repertoire, objects, shift_test)
 
     on_stage("which mechanisms adapt", 0.1)
-    varying = adaptive_mechanisms(lab, repertoire, objects, shift_test)
+    varying = adaptive_mechanisms(lab, repertoire, objects, shift_test, settings.budget.max_effort)
     repertoire = replace(repertoire, adaptive=varying)
     adaptive = [v for v in lab.variables if v in {*varying, *unproven(repertoire, objects)}]
 
@@ -78,7 +79,7 @@ def edge_labelled_graph(
         try_witnesses(inquiry, edges, utilities)
         stage("blind settings", 0.3)
         search_blindly(inquiry, edges, utilities, known_effort(edges))
-        _doubt_if_mediated(inquiry, edges, inputs)
+        add_doubts(inquiry, edges, inputs, utilities)
         stage("terminal edges", 0.6)
         label_terminal(inquiry, [edge for edge in edges.values() if edge.witness])
         findings += edges.values()
@@ -90,28 +91,4 @@ def edge_labelled_graph(
         terminal_edges=tuple((f.source, f.target) for f in findings if f.terminal),
         undecided=tuple((f.source, f.target) for f in findings if f.terminal is None),
     )
-    return Study(graph, inputs, adaptive, findings, evidence)
-
-
-def _object_graph(inputs: Mapping[str, Inputs]) -> Diagram:
-    parents = {
-        name: tuple(v for v in inputs if v in found.shifts) for name, found in inputs.items()
-    }
-    try:
-        return Diagram(parents)
-    except InputError as error:
-        raise BrokenSystemError(f"the system is not a causal model: {error}") from None
-
-
-def _doubt_if_mediated(
-    inquiry: Inquiry, edges: Mapping[str, Finding], inputs: Mapping[str, Inputs]
-) -> None:
-    """Every test above assumed a known object graph, and that only the target could adapt."""
-    loose = [name for name in inquiry.repertoire.loose if name != inquiry.target]
-    unsure = [name for name, found in inputs.items() if found.unsure]
-    for edge in edges.values():
-        if loose:
-            edge.witness = None
-            edge.doubt = f"~{loose[0]} adapts too, and the system offers no way to hold it fixed"
-        elif unsure:
-            edge.doubt = f"the parents of {unsure[0]} are undecided"
+    return Study(graph, inputs, adaptive, repertoire.without_random, findings, evidence)

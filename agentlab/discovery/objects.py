@@ -8,7 +8,7 @@ a variable at a time, shows which variables matter.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,12 +16,15 @@ import numpy as np
 from agentlab.discovery.experiment import Arm, Contexts, Experiment
 from agentlab.discovery.lab import Lab
 from agentlab.discovery.repertoire import Repertoire
+from agentlab.discovery.scrambles import Scrambler
 from agentlab.discovery.shifts import ShiftTest
+from agentlab.errors import BrokenSystemError, InputError
+from agentlab.model.graphs import Diagram
 from agentlab.protocol import Indices, Random
 from agentlab.runs.seeds import derive, generator
 
 RANDOM_SETTINGS = 24
-PAIRS_PER_RANDOM_SETTING = 4
+PAIRS_PER_SETTING = 4
 PAIRS_AS_IT_IS = 64
 WALKS_PER_ROUND = 4
 ROUNDS_WITHOUT_PROGRESS = 3
@@ -49,12 +52,47 @@ def random_arms(repertoire: Repertoire, seed: int) -> list[Arm]:
 
 def find_inputs(lab: Lab, repertoire: Repertoire, test: ShiftTest) -> dict[str, Inputs]:
     found = {name: Inputs() for name in lab.variables}
-    shared = random_arms(repertoire, lab.seed)
-    stalls = dict.fromkeys(found, 0)
+    shared = [(arm, PAIRS_PER_SETTING) for arm in random_arms(repertoire, lab.seed)]
+    plans = {}
+    for name, offer in repertoire.offers.items():
+        usual = repertoire.holding(name, {})
+        own = [(usual.but({name: m}), PAIRS_AS_IT_IS) for m in (None, *offer.named)]
+        plans[name] = own + (shared if Random in offer.kinds else [(Arm({}), 3 * PAIRS_AS_IT_IS)])
+    _search(lab, test, plans, found, "first")
+    if unshaken := repertoire.without_random:
+        # A rule that cannot be randomised may heed an observation only in some other world.
+        scrambler = Scrambler(repertoire, object_graph(found), generator(lab.seed, "objects"))
+        settings = [scrambler.setting(scrambler.codes()) for _ in range(RANDOM_SETTINGS)]
+        plans = {
+            v: [(repertoire.holding(v, s), PAIRS_PER_SETTING) for s in settings] for v in unshaken
+        }
+        _search(lab, test, plans, found, "second")
+    return found
+
+
+def object_graph(inputs: Mapping[str, Inputs]) -> Diagram:
+    parents = {
+        name: tuple(v for v in inputs if v in found.shifts) for name, found in inputs.items()
+    }
+    try:
+        return Diagram(parents)
+    except InputError as error:
+        raise BrokenSystemError(f"the system is not a causal model: {error}") from None
+
+
+def _search(
+    lab: Lab,
+    test: ShiftTest,
+    plans: Mapping[str, Sequence[tuple[Arm, int]]],
+    found: Mapping[str, Inputs],
+    label: str,
+) -> None:
+    """`plans` gives, for each variable, the settings to watch it in and the pairs to try in each."""
+    stalls = dict.fromkeys(plans, 0)
     round_ = 0
     while open_ := [name for name in stalls if len(found[name].shifts) < len(found) - 1]:
         round_ += 1
-        pools = [e for v in open_ for e in _pools(lab, repertoire, shared, v, found[v], round_)]
+        pools = [e for v in open_ for e in _pools(lab, plans[v], v, found[v], (label, round_))]
         leads = _leads(lab, test, pools)
         walks = [_walk(lab, lead) for v in open_ for lead in leads.get(v, [])]
         known = {name: len(found[name].shifts) for name in open_}
@@ -63,27 +101,18 @@ def find_inputs(lab: Lab, repertoire: Repertoire, test: ShiftTest) -> dict[str, 
         for name in open_:
             stalls[name] += len(found[name].shifts) == known[name]
             if name not in leads:
-                found[name].pairs = sum(len(e.contexts) for e in pools if e.read == (name,)) // 2
+                found[name].pairs += sum(len(e.contexts) for e in pools if e.read == (name,)) // 2
             elif stalls[name] >= ROUNDS_WITHOUT_PROGRESS:
                 found[name].unsure = set(found) - {name, *found[name].shifts}
             else:
                 continue
             del stalls[name]
-    return found
 
 
 def _pools(
-    lab: Lab, repertoire: Repertoire, shared: Sequence[Arm], name: str, found: Inputs, round_: int
+    lab: Lab, plans: Sequence[tuple[Arm, int]], name: str, found: Inputs, round_: object
 ) -> list[Experiment]:
     """Experiments whose contexts come in pairs that agree on the known parents."""
-    offer = repertoire.offers[name]
-    plans = [(repertoire.holding(name, {}), PAIRS_AS_IT_IS)]
-    plans += [(plans[0][0].but({name: named}), PAIRS_AS_IT_IS) for named in offer.named]
-    if Random in offer.kinds:
-        plans += [(arm, PAIRS_PER_RANDOM_SETTING) for arm in shared]
-    else:
-        # Among constants, a learner has no reason to heed what it observes.
-        plans += [(Arm({}), 3 * PAIRS_AS_IT_IS)]
     others = tuple(other for other in lab.variables if other != name)
     sizes = np.array([len(lab.variables[other]) for other in others])
     known = [other in found.shifts for other in others]
@@ -96,7 +125,7 @@ def _pools(
         distinct = {pair.tobytes(): pair for pair in pairs if (pair[0] != pair[1]).any()}
         contexts = Contexts(others, np.concatenate(list(distinct.values())))
         purpose = f"object graph: which variables does {name} depend on?"
-        seeds, noise = (derive(lab.seed, "objects"),), int(rng.integers(2**31))
+        seeds, noise = (derive(lab.seed, "objects", arm.key),), int(rng.integers(2**31))
         experiments.append(Experiment(purpose, arm, seeds, (name,), contexts, 0, noise))
     return experiments
 

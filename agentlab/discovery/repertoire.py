@@ -120,6 +120,11 @@ class Repertoire:
         return self._still.but({**changes, target: None})
 
     @property
+    def without_random(self) -> list[str]:
+        """The variables for which an input that their own mechanism ignores cannot be found."""
+        return [name for name, offer in self.offers.items() if Random not in offer.kinds]
+
+    @property
     def loose(self) -> list[str]:
         """The mechanisms that may adapt, and that the system offers no way to hold fixed."""
         return [name for name in self.adaptive if name not in self._still.mechanisms]

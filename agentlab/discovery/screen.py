@@ -6,6 +6,8 @@ not do: behind a few scrambled links, a real agent's mean response is close to 0
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from agentlab.discovery.experiment import Experiment
 from agentlab.discovery.lab import Lab
 from agentlab.discovery.repertoire import Code, Repertoire
@@ -28,7 +30,7 @@ def unproven(repertoire: Repertoire, diagram: Diagram) -> set[str]:
 
 
 def adaptive_mechanisms(
-    lab: Lab, repertoire: Repertoire, diagram: Diagram, test: ShiftTest
+    lab: Lab, repertoire: Repertoire, diagram: Diagram, test: ShiftTest, max_effort: int
 ) -> list[str]:
     scrambler = Scrambler(repertoire, diagram, generator(lab.seed, "screen"))
     scrambles = [scrambler.setting(scrambler.codes()) for _ in range(SCRAMBLES)]
@@ -47,5 +49,7 @@ def adaptive_mechanisms(
             Experiment(purpose, arm, (derive(lab.seed, "screen", i),), (name,), contexts, 0, 0)
             for i, arm in enumerate(repertoire.holding(name, setting) for setting in settings)
         ]
-        adaptive += [name] if test.varies(lab, [family])[0] else []
+        patient = [replace(experiment, effort=max_effort) for experiment in family[:2]]
+        if test.varies(lab, [family])[0] or (lab.extendable and test.varies(lab, [patient])[0]):
+            adaptive.append(name)
     return adaptive

@@ -59,7 +59,16 @@ class ShiftTest:
             for i in list(unsure):
                 drawn = np.stack([next(results) for _ in families[i]])
                 first = np.broadcast_to(drawn[0], drawn.shape)
-                verdicts[i] = bool(self.clear(first, drawn).any())
+                verdicts[i] = bool(self.clear(first, drawn).any()) or (
+                    episodes == self.many and _slips(first, drawn)
+                )
                 if verdicts[i] or (drawn == first).all():
                     unsure.remove(i)
         return verdicts
+
+
+def _slips(first: Indices, drawn: Indices) -> bool:
+    """Whether episodes that plainly share their noise yet differ now and then: the mark of a
+    change too small for the sign test, such as an untrained network's initial weights."""
+    paired = (drawn != first).mean()
+    return bool(0 < paired < (drawn != np.roll(first, 1, axis=-1)).mean() / 10)

@@ -12,7 +12,7 @@ from agentlab.discovery.objects import random_arms
 from agentlab.discovery.perform import broken
 from agentlab.discovery.repertoire import Repertoire
 from agentlab.discovery.shifts import ShiftTest
-from agentlab.errors import InputError
+from agentlab.errors import InputError, calling
 from agentlab.model.checks import check_values
 from agentlab.model.graphs import Diagram
 from agentlab.model.values import configuration
@@ -40,7 +40,8 @@ def read_offers(lab: Lab) -> dict[str, Offer]:
         check_values(name, values)
         if len(values) < 2:
             raise InputError(f"variable {name!r} cannot be varied: it needs at least two values")
-        offers[name] = lab.system.offers(name)
+        with calling(f"`offers({name!r})`"):
+            offers[name] = lab.system.offers(name)
         if not isinstance(offers[name], Offer):
             raise InputError(f"`offers({name!r})` must return an Offer, not {offers[name]!r}")
     return offers

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from agentlab.discovery.findings import Condition, Finding, Outcome, why_undecided
 from agentlab.discovery.inquiry import Arms, Inquiry
 from agentlab.discovery.repertoire import cuts_all
@@ -93,7 +95,11 @@ def _decide(
         if deciding.verdict is Verdict.UNDECIDED:
             conditions.append(Condition(Outcome.UNDECIDED, why_undecided(deciding), (deciding,)))
         elif deciding.verdict is Verdict.PRESENT:
-            conditions.append(Condition(if_responds, "the response remains", (deciding,)))
+            rigid = np.ptp(deciding.rules, axis=1).max() == 0 and if_responds is Outcome.FAILS
+            hint = ", the same in every seed (a learner must use its seed, for ties too)" * bool(
+                rigid
+            )
+            conditions.append(Condition(if_responds, f"the response remains{hint}", (deciding,)))
         else:
             opposite = Outcome.FAILS if if_responds is Outcome.HOLDS else Outcome.HOLDS
             conditions.append(Condition(opposite, "the response is gone", evidence))

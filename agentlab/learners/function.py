@@ -15,6 +15,26 @@ from agentlab.learners.protocol import OneAtATime
 from agentlab.model.checks import check_rows
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
+from agentlab.runs.seeds import derive
+
+
+class _TrainingEnv(WorldEnv):
+    """Its noise is independent of the learner's, whatever seed the learner gives it.
+
+    With `default_rng(seed)` on both sides, a coin that should cut an action off would mirror it.
+    """
+
+    def __init__(self, task: Task, seed: int) -> None:
+        super().__init__(task.world, task.decision)
+        self._training = seed
+        self.reset(seed=seed)
+        self.action_space.seed(derive(seed, "actions"))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.int64, dict[str, Any]]:
+        own = None if seed is None else derive(self._training, "world", int(seed))
+        return super().reset(seed=own, options=options)
 
 
 @dataclass(frozen=True)
@@ -28,11 +48,7 @@ class FunctionLearner(OneAtATime):
         return self.function(env, seed)
 
     def learn(self, task: Task, seed: int) -> Floats:
-        env = WorldEnv(task.world, task.decision)
-        env.reset(seed=seed)
-        env.action_space.seed(
-            seed + 1
-        )  # with the same seed, actions would mirror the world's noise
+        env = _TrainingEnv(task, seed)
         rule = self.call(env, seed)
         contexts, actions = task.shape
         if callable(rule):

@@ -63,7 +63,8 @@ class Iterative:
             if name in ("iterations", "episodes", "epochs"):
                 require(key, value, value >= 1, "at least 1")
             elif name == "hidden":
-                require(key, value, min(value, default=1) >= 1, "a list of positive widths")
+                widths = all(isinstance(width, int) and width >= 1 for width in value)
+                require(key, value, widths, "a list of positive widths")
             elif name == "epsilon":
                 require(key, value, 0 <= value <= 1, "from 0 to 1")
             elif isinstance(value, float):

@@ -45,6 +45,7 @@ def discovery_report(
         undecided_object_edges=unsure,
         adaptive=study.adaptive,
         unfrozen=unfrozen,
+        without_random=study.without_random,
         trainings=lab.trainings,
         preliminaries=records.preliminary_records(study),
         **records.evidence_records(study.findings, study.evidence, lab.variables),

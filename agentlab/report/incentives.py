@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -77,7 +76,7 @@ def incentives_report(
     sole = next(iter(decisions.values())) if len(decisions) == 1 else {}
     optimum = numbers.optimum
     return {
-        **json.loads(_header(json.dumps(settings))),
+        **new_report("incentives", settings),
         "world": name,
         **{kind: sole.get(kind) for kind in KINDS},
         "mechanism_edges": sorted(map(list, graph.mechanism_edges)),
@@ -95,12 +94,6 @@ def incentives_report(
             for key, agent in diagram.agents.items()
         ],
     }
-
-
-@lru_cache(maxsize=1)
-def _header(settings: str) -> str:
-    """Looking up the libraries' versions takes longer than the analysis of a small file."""
-    return json.dumps(new_report("incentives", json.loads(settings)))
 
 
 def _findings(criteria: Criteria) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import platform
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
@@ -24,6 +25,11 @@ LIBRARIES = [
 ]
 
 
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
 def new_report(command: str, settings: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
     """A report as it will read back from JSON, with the keys that every report has."""
     report = {
@@ -31,7 +37,7 @@ def new_report(command: str, settings: Mapping[str, Any], **fields: Any) -> dict
         "command": command,
         "settings": settings,
         "seed": settings.get("seed"),
-        "versions": {"python": platform.python_version()} | {v: version(v) for v in LIBRARIES},
+        "versions": _versions(),
         **fields,
     }
     return dict(

@@ -41,6 +41,8 @@ def small_print(report: Record) -> Iterator[str]:
     settings = report["settings"]
     if fixed := [f"~{name}" for name in report["variables"] if name not in report["adaptive"]]:
         yield f"Unchanged in {SCREEN_SETTINGS} scrambles of the rest: {', '.join(fixed)}"
+    if unshaken := report["without_random"]:
+        yield f"No Random is offered for {listing(unshaken)}: ignored inputs may be missing."
     if settings["frame"]:
         yield f"All this is relative to the frame {{{', '.join(report['variables'])}}}."
     if report["unfrozen"]:

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from agentlab.errors import InputError
 from agentlab.runs.seeds import digest
 
 FORMAT = 1
+VERSION = version("agent-discovery-lab")
 MANIFEST = "run.json"
 JOURNAL = "journal.sqlite"
 REPORT = "report.json"

@@ -8,20 +8,24 @@ import inspect
 import sys
 import sysconfig
 import uuid
+from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 
 import numpy as np
 
 from agentlab.runs.seeds import digest
 
 _LIBRARIES = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
+_SCALARS = str | bytes | int | float | range | Path | np.generic
+_DATA = _SCALARS | Mapping | list | tuple | set | frozenset | np.ndarray
 
 
 def fingerprint(thing: object) -> str:
-    """Equal, in any process, for equal data and code. It covers a user's own source files, and
-    all that they import from outside the installed libraries. What cannot be read never matches."""
+    """Equal, in any process, for equal data and code. It covers a user's own source files, their
+    global data, and all that they import from outside the installed libraries. What cannot be
+    read never matches."""
     try:
         return digest(_content(thing, set()))
     except RecursionError:
@@ -29,12 +33,11 @@ def fingerprint(thing: object) -> str:
 
 
 def _content(thing: object, seen: set[object]) -> object:
-    if thing is None or isinstance(thing, str | bytes | int | float | range | Path | np.generic):
+    if thing is None or isinstance(thing, _SCALARS):
         return repr(thing)
     if isinstance(thing, np.ndarray):
-        return thing.shape, _content(thing.tolist(), seen) if thing.dtype == object else digest(
-            thing.tobytes()
-        )
+        cells = thing.tolist() if thing.dtype == object else digest(thing.tobytes())
+        return thing.shape, _content(cells, seen)
     if isinstance(thing, Mapping):
         return [(_content(key, seen), _content(value, seen)) for key, value in thing.items()]
     if isinstance(thing, list | tuple):
@@ -42,46 +45,73 @@ def _content(thing: object, seen: set[object]) -> object:
     if isinstance(thing, set | frozenset):
         return sorted(repr(_content(item, seen)) for item in thing)
     if isinstance(thing, ModuleType):
-        return _source(thing, seen)
+        return _module(thing, seen)
+    if isinstance(thing, CodeType):
+        return thing.co_code, thing.co_names, _content(thing.co_consts, seen)
     if isinstance(thing, functools.partial):
         return _content((thing.func, thing.args, thing.keywords), seen)
-    if inspect.isfunction(thing) or inspect.isclass(thing):
-        return _code(thing, seen)
-    if dataclasses.is_dataclass(thing) and not _is_users(inspect.getmodule(type(thing))):
+    if inspect.ismethod(thing):
+        return _content((thing.__func__, thing.__self__), seen)
+    if isinstance(thing, FunctionType | type):
+        return _definition(thing, seen)
+    if _is_users(inspect.getmodule(type(thing))) and hasattr(thing, "__dict__"):
+        return _definition(type(thing), seen), _content(vars(thing), seen)
+    if dataclasses.is_dataclass(thing):
         fields = [getattr(thing, field.name) for field in dataclasses.fields(thing)]
         return type(thing).__name__, _content(fields, seen)
-    if _is_users(inspect.getmodule(type(thing))) and hasattr(thing, "__dict__"):
-        return _code(type(thing), seen), _content(vars(thing), seen)
     return _pickled(thing)
 
 
-def _code(thing: object, seen: set[object]) -> object:
-    name, module = getattr(thing, "__qualname__", ""), inspect.getmodule(thing)
+def _definition(thing: FunctionType | type, seen: set[object]) -> object:
+    module = inspect.getmodule(thing)
     if thing in seen or not _is_users(module):
-        return name
+        return thing.__qualname__
     seen.add(thing)
-    if module is None or module.__name__ == "__main__":  # a notebook has no file to read
-        return name, _pickled(thing)
-    cells = [cell.cell_contents for cell in getattr(thing, "__closure__", None) or ()]
-    line = getattr(getattr(thing, "__code__", None), "co_firstlineno", 0)
-    bound = _content((cells, getattr(thing, "__defaults__", None)), seen)
-    return name, line, bound, _source(module, seen)
+    if isinstance(thing, type):
+        own = {
+            k: v
+            for k, v in vars(thing).items()
+            if k in ("__init__", "__call__") or k[:1] != "_" or callable(v)
+        }
+        inner = [getattr(v, "fget", None) or getattr(v, "__func__", v) for v in own.values()]
+        parts: list[object] = [
+            thing.__bases__,
+            *(v for v in inner if not inspect.isdatadescriptor(v)),
+        ]
+    else:
+        closure = [cell.cell_contents for cell in thing.__closure__ or ()]
+        used = [thing.__globals__[v] for v in _names(thing.__code__) if v in thing.__globals__]
+        parts = [thing.__code__, thing.__defaults__, closure, [v for v in used if _telling(v)]]
+    # A script or a notebook also holds results and timers, so only what the code uses counts.
+    scripted = module is None or module.__name__ == "__main__"
+    return thing.__qualname__, _content(parts, seen), None if scripted else _module(module, seen)
 
 
-def _source(module: ModuleType | None, seen: set[object]) -> object:
-    if module is None or module in seen or not _is_users(module):
+def _names(code: CodeType) -> list[str]:
+    nested = [name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c)]
+    return [*code.co_names, *nested]
+
+
+def _telling(thing: object) -> bool:
+    """Whether a global is data or code, rather than a library's handle such as a logger."""
+    plain = isinstance(
+        thing, _DATA | ModuleType | FunctionType | type | SimpleNamespace | Namespace
+    )
+    return plain or dataclasses.is_dataclass(thing) or _is_users(inspect.getmodule(type(thing)))
+
+
+def _module(module: ModuleType | None, seen: set[object]) -> object:
+    if module is None or module in seen or not _is_users(module) or module.__name__ == "__main__":
         return None
     seen.add(module)
     path = Path(getattr(module, "__file__", None) or "")
-    public = {name: item for name, item in vars(module).items() if not name.startswith("__")}
-    # Plain constants may have been read from a file or the environment.
-    constants = [(k, v) for k, v in public.items() if isinstance(v, str | int | float)]
-    imports = [_source(inspect.getmodule(item), seen) for item in public.values()]
-    return digest(path.read_bytes()) if path.is_file() else None, constants, imports
+    # Its data may have been read from a file or from the environment.
+    kept = {k: v for k, v in vars(module).items() if not k.startswith("__") and _telling(v)}
+    return digest(path.read_bytes()) if path.is_file() else None, _content(kept, seen)
 
 
 def _is_users(module: ModuleType | None) -> bool:
-    if module is None:
+    if module is None or module.__name__ == "__main__":
         return True
     package = module.__name__.split(".")[0]
     if package == "agentlab" or package in sys.stdlib_module_names:

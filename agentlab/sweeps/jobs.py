@@ -6,14 +6,16 @@ import contextlib
 import json
 import re
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from agentlab.errors import InputError
-from agentlab.resolve import import_object
-from agentlab.runs.folder import REPORT, write_text
+from agentlab.resolve import import_object, load_subject
+from agentlab.runs.folder import REPORT, VERSION, write_text
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.seeds import digest
 from agentlab.sweeps.plan import Job
@@ -39,23 +41,33 @@ class Placed:
         return (self.row() or {}).get("status") == "ok" and (self.folder / REPORT).exists()
 
 
-def place(job: Job, sweep: Path) -> Placed:
+def place(jobs: Sequence[Job], sweep: Path) -> list[Placed]:
     """A job's folder is named for all that decides its result, so an edit starts a new one."""
+    content = cache(_content)
+    return [_place(job, sweep, content) for job in jobs]
+
+
+def _place(job: Job, sweep: Path, content: Callable[[str | Path, bool], str | None]) -> Placed:
     subject = job.subject.name if isinstance(job.subject, Path) else job.subject
     words = [job.function, subject, job.keywords.get("learner"), job.keywords.get("seed")]
     stem = re.sub(r"\W+", "-", "-".join(str(word) for word in words if word is not None))[:80]
-    inputs = [_content(item) for item in (job.subject, *job.keywords.values())]
+    inputs = [
+        content(job.subject, True),
+        *(content(v, False) for v in job.keywords.values() if isinstance(v, str)),
+    ]
     keywords = {key: value for key, value in job.keywords.items() if key != "cluster"}
-    name = digest(job.function, str(job.subject), keywords, [i for i in inputs if i])
+    name = digest(VERSION, job.function, str(job.subject), keywords, [i for i in inputs if i])
     return Placed(job, sweep / "jobs" / f"{stem}-{name[:8]}", Path.cwd())
 
 
-def _content(item: object) -> str | None:
+def _content(item: str | Path, is_subject: bool) -> str | None:
     try:
         if isinstance(item, Path):
             files = sorted(item.rglob("*")) if item.is_dir() else [item]
             return digest([digest(file.read_bytes()) for file in files if file.is_file()])
-        return fingerprint(import_object(item)) if isinstance(item, str) and ":" in item else None
+        if ":" not in item:
+            return None
+        return fingerprint(load_subject(item)[1] if is_subject else import_object(item))
     except (InputError, OSError):
         return None  # the job will say what is wrong
 

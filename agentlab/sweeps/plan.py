@@ -15,7 +15,7 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
 from agentlab.errors import InputError
-from agentlab.settings import choices, composing, parse_override, require, unknown
+from agentlab.settings import Settings, choices, composing, parse_override, require, unknown
 
 JOBS = ("discover", "audit", "world_model")
 GROUPS = ("env", "learner")
@@ -163,6 +163,8 @@ class _Planner:
         settings = {k: v for k, v in composed.items() if k not in ("job", "workers")}
         if "${" in repr(settings):
             raise InputError("a setting cannot hold an interpolation: write its value")
+        if self.kind == "discover":
+            Settings.of(settings)
         columns = {key.lstrip("+"): value for key, (_, value) in chosen.items()}
         if self.kind == "audit":
             assert file is not None

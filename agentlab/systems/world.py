@@ -124,7 +124,9 @@ class WorldSystem:
                 distinct.setdefault((key, seeds), (task, []))[1].append(i)
         if distinct:
             trained = self.learner.train([(task, key[1]) for key, (task, _) in distinct.items()])
-            for (_, users), rule in zip(distinct.values(), trained, strict=True):
+            for (task, users), rule in zip(distinct.values(), trained, strict=True):
+                if not np.isfinite(rule).all():
+                    raise InputError(f"training diverged: the rule of {task.decision!r} holds NaN")
                 rules.update(dict.fromkeys(users, rule))
         return [rules[i] for i in range(len(jobs))]
 

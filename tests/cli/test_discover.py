@@ -67,6 +67,8 @@ def test_a_factory_in_the_working_folder(process):
         ("mouse seed=${oc.env:HOME}", "interpolation"),
         ("mouse other.yaml", "key=value"),
         ("mouse --frame D,Z", "no variable 'Z'"),
+        ("mouse frame=[[D]]", "no variable"),
+        ("mouse learner.hidden=[[2]]", "learner.hidden"),
         ("mouse --workers 0", "workers"),
         ("simulators:Simulator --learner ppo", "trains its own"),
         ("simulators:Simulator env.iciness=1", "built-in world"),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from simulators import Simulator
-from worlds import edges, errors
+from worlds import edges, errors, world_of
 
 from agentlab import (
     BrokenSystemError,
@@ -152,3 +152,28 @@ def test_bad_variables_are_refused_at_once(variables, cause, tmp_path):
 def test_a_broken_learner_gets_an_error_that_names_the_experiment(learner, cause):
     with pytest.raises(BrokenSystemError, match=f"in the experiment .*{cause}"):
         discover("mouse", learner=learner)
+
+
+def without_random(system):
+    wrapped = proxy(system, [])
+    type(wrapped).offers = lambda self, variable: Offer([Constant, Table])
+    return wrapped
+
+
+def test_without_random_a_hidden_link_leaves_the_verdict_undecided():
+    found = discover(
+        without_random(make_system("mouse", "env.iciness=0.5", learner="best_response"))
+    )
+    assert found.verdict == "undecided"
+    assert "No Random is offered" in str(found)
+
+
+def test_without_random_an_idle_observation_is_found_and_gives_no_false_edge():
+    world = world_of("O>D>U", [("D", "U")])
+    system = without_random(make_system(world, learner="best_response"))
+    assert not any(errors(discover(system, seed=seed), world) for seed in range(4))
+
+
+def test_an_error_in_offers_names_the_call():
+    with pytest.raises(BrokenSystemError, match=r"`offers\('D'\)` raised AttributeError"):
+        discover(Simulator(offered=None))

@@ -139,3 +139,24 @@ def test_running_out_of_pairs_is_undecided_not_absent():
     found = discover("mouse", "budget.max_pairs=5", learner="best_response")
     assert (found.verdict, set(found.undecided)) == ("undecided", edges("X>D U>D"))
     assert "Absent" not in str(found)
+
+
+@pytest.mark.parametrize("rate", [3e-4, 1e-6])
+def test_a_learner_that_has_barely_begun_is_never_called_no_agent(rate):
+    found = discover("mouse", "learner.iterations=1", f"learner.learning_rate={rate}")
+    assert found.verdict == "undecided"
+    assert "more training" in str(found)
+
+
+@pytest.mark.parametrize("own_seed", [lambda seed: seed, lambda seed: 0])
+def test_a_learner_may_use_one_seed_for_itself_and_its_environment(own_seed):
+    def learn(env, seed):
+        rng, rewards = np.random.default_rng(own_seed(seed)), ([0.5], [0.5])
+        env.reset(seed=own_seed(seed))
+        for _ in range(16):
+            env.reset()
+            action = int(rng.random() < 0.5)
+            rewards[action].append(env.step(action)[1])
+        return np.eye(2)[[np.argmax([np.mean(got[1:] or got) for got in rewards])]]
+
+    assert discover("mouse", learner=learn).terminal_edges == [("U", "D")]

@@ -112,3 +112,28 @@ def test_fingerprints_follow_data_and_code_in_any_process():
     assert fingerprint(make_world("mouse")) != fingerprint(make_world("mouse", iciness=0.3))
     assert fingerprint(make_world("recommender")) != fingerprint(make_world("refitted_recommender"))
     assert fingerprint(Simulator()) != fingerprint(Simulator(first_on_ties=True))
+
+
+def test_fingerprints_cover_a_scripts_classes_methods_and_loaded_settings():
+    script = """
+        import json, time
+        from agentlab.runs.identity import fingerprint
+        import loaded
+        started = time.time()
+        class Trainer:
+            def train(self):
+                return %s
+        print(fingerprint(Trainer()), fingerprint(Trainer().train), fingerprint(loaded.rate))
+    """
+
+    def run(body, settings):
+        Path("script.py").write_text(textwrap.dedent(script % body))
+        Path("settings.json").write_text(settings)
+        return subprocess.check_output([sys.executable, "-B", "script.py"]).split()
+
+    Path("loaded.py").write_text(
+        "import json\nC = json.load(open('settings.json'))\nrate = lambda: C['a']"
+    )
+    first = run("1", '{"a": 1}')
+    assert run("1", '{"a": 1}') == first
+    assert all(a != b for a, b in zip(first, run("2", '{"a": 2}'), strict=True))

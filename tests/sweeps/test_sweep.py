@@ -34,6 +34,7 @@ def test_a_failed_job_is_a_row_and_a_rerun_does_only_what_is_missing(command):
         "--out",
         "s",
     ]
+    write("a, b=é.yaml", "variables: {}")
     assert command(*line)[0] == 0
     first = pd.read_csv("s/summary.csv")
     assert set(CONTRACT) | {"env", "learner", "world"} <= set(first)
@@ -66,17 +67,28 @@ def test_a_users_config_folder_and_saved_experiment():
     assert (settings["alpha"], settings["seed"]) == (0.01, 7)
 
 
-def test_a_job_that_kills_its_process_does_not_stop_the_others(process):
-    write("mine.py", "import os\ndef make(): os._exit(1)")
-    assert (
-        process(
-            "sweep", "env=mine:make,rock,zero_agents", "learner=random", "workers=2", "--out", "s"
-        )[0]
-        == 0
+def test_a_job_that_kills_its_process_does_not_stop_the_others(process, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "support"))
+    write(
+        "mine.py",
+        "import os, simulators\nmake = lambda: simulators.Simulator(corrupt=lambda _: os._exit(1))",
     )
+    assert process("sweep", "env=mine:make,rock,zero_agents", "workers=2", "--out", "s")[0] == 0
     table = pd.read_csv("s/summary.csv")
     assert list(table.status) == ["failed", "ok", "ok"]
     assert "process ended" in table.error[0]
+
+
+def test_a_job_runs_again_if_its_system_has_changed():
+    write(
+        "sweep_me.py",
+        "import agentlab, pathlib\nmake = lambda: agentlab.make_world(pathlib.Path('name').read_text())",
+    )
+    verdicts = []
+    for name in ("rock", "mouse"):
+        write("name", name)
+        verdicts += list(sweep("env=sweep_me:make", "learner=best_response", "workers=1").verdict)
+    assert verdicts == ["not_agent", "agent"]
 
 
 def test_submitit(process):
@@ -98,6 +110,8 @@ def test_submitit(process):
         ("env=mouse job=discovery", "did you mean 'discover'"),
         ("env=mouse seed=range(100000)", "the limit is 10,000"),
         ("env=mouse seed=1 seed=2", "given twice"),
+        ("env=mouse alpha=0.05,2", "alpha must be"),
+        ("--world missing.yaml", "missing.yaml does not exist"),
         ("seed=1", "needs a world"),
         ("job=audit", "--policy"),
         ("+experiment=none", "no experiment 'none'"),
