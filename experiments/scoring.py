@@ -47,12 +47,13 @@ def scored_discovery(
 
 
 def tabulate(
-    function: Callable[..., Row | list[Row]], jobs: Iterable[tuple[Any, ...]], quick: bool
+    function: Callable[..., Row | list[Row]], jobs: Iterable[tuple[Any, ...]], alone: bool
 ) -> pd.DataFrame:
-    """The rows of `function(*job)`. A quick run is over before workers would have started."""
+    """The rows of `function(*job)`. They are made `alone`, in this process, if they are timed, or
+    would be over before workers had started."""
     import pandas as pd
 
-    results = run_jobs(function, jobs, 1 if quick else all_cores())
+    results = run_jobs(function, jobs, 1 if alone else all_cores())
     return pd.DataFrame(
         [r for rows in results for r in (rows if isinstance(rows, list) else [rows])]
     )
