@@ -1,0 +1,56 @@
+"""`agentlab.audit`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+from agentlab.api.audited import resolve_audit
+from agentlab.api.running import Out, running
+from agentlab.auditing.examination import Examination, Watch
+from agentlab.report.audit import Audit
+from agentlab.report.audit_records import audit_report
+
+
+def audit(
+    policy: Any, *overrides: str, out: Out = None, progress: bool = False, **settings: Any
+) -> Audit:
+    """Does this trained policy count as an agent: as it is, and with the process that made it?
+
+    `policy` is a Stable-Baselines3 zip, an rl-zoo3 folder, a model, or any callable from an
+    observation to an action. `env` is an id, an environment or a function that makes one. `train`
+    is a function of `(env, seed, steps)` to use in place of the checkpoint's algorithm. Other
+    settings, and `out`, are given as for `discover`.
+
+    >>> found = audit(lambda observation: 1, env="agentlab/IcyMouse-v0")
+    >>> found.verdicts
+    {'frozen': 'not_agent', 'with_training': 'undecided'}
+    """
+    subject = resolve_audit(policy, overrides, settings)
+    # First, so that bad input leaves no folder.
+    examination = Examination(subject.loaded, subject.training, subject.maker, subject.values)
+    with running(
+        "audit",
+        subject.name,
+        subject.config,
+        studied=subject.identity(),
+        out=out,
+        outputs=Audit.FILES,
+        progress=progress,
+        slow=True,
+    ) as run:
+
+        def tell(words: str) -> None:
+            if progress:
+                tqdm.write(words, file=sys.stderr)
+
+        watch = Watch(run.progress.stage, run.progress.count, tell)
+        examined = examination.run(run.workers, run.journal, watch)
+        report = audit_report(subject.name, subject.config, subject.loaded, examined)
+        found = Audit(report, run.folder)
+        if run.folder:
+            run.progress.stage("drawing", 1)
+            found.save(run.folder)
+        return found

@@ -1,0 +1,161 @@
+"""From what a user names (a zip, a folder, a model, an id, `module:name`) to what is audited."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from agentlab.auditing.checkpoint import read_checkpoint
+from agentlab.auditing.loading import Loaded, from_checkpoint, from_model
+from agentlab.auditing.policies import Network, as_policy
+from agentlab.auditing.processes import OwnTraining, Process
+from agentlab.auditing.zoo import Zoo, locate
+from agentlab.errors import InputError
+from agentlab.gym.env import WorldEnv
+from agentlab.gym.maker import Maker
+from agentlab.resolve import import_object
+from agentlab.settings import compose
+
+OPEN = ("env_kwargs", "parameters", "hyperparameters")
+"""Settings whose keys are the user's."""
+VERBATIM = ("env", "train", "normalize")
+"""Settings that may be paths or objects, which Hydra's grammar cannot carry."""
+IMPORTABLE = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+
+
+@dataclass(frozen=True)
+class Audited:
+    name: str
+    values: Mapping[str, Any]
+    """The settings, with the user's own objects in them."""
+    loaded: Loaded
+    training: Process | None
+    maker: Maker
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The settings as plain data."""
+        return dict(json.loads(json.dumps(self.values, default=_name_of), parse_constant=str))
+
+    def identity(self) -> object:
+        """The data and code that a resumed run must share with the first."""
+        policy: Any = self.loaded.policy
+        if isinstance(policy, Network):
+            weights = {name: value.numpy() for name, value in policy.module.state_dict().items()}
+            policy = weights, policy.preprocessing.normaliser
+        else:
+            policy = policy.function
+        maker, retraining = self.maker, self.loaded.retraining
+        with maker.make() as env:
+            world = type(env.unwrapped), maker.arguments, self.values["parameters"], str(env)
+        source = None if isinstance(env.unwrapped, WorldEnv) else maker.creator
+        own = self.training.function if isinstance(self.training, OwnTraining) else None
+        return policy, world, source, own, retraining and (retraining.options, retraining.copies)
+
+
+def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any]) -> Audited:
+    values = _settings(overrides, given)
+    name, saved, zoo = _name_of(policy), None, Zoo()
+    if isinstance(policy, str) and IMPORTABLE.fullmatch(policy) and not Path(policy).exists():
+        policy = import_object(policy)
+        policy = policy() if isinstance(policy, type) else policy
+    elif isinstance(policy, str | os.PathLike):
+        path, zoo = locate(Path(policy).expanduser())
+        name, saved = path.name, read_checkpoint(path)
+    maker = _maker(values["env"] or zoo.env or _env_of(policy), values["env_kwargs"], zoo)
+    values |= {"env": maker.name, "env_kwargs": dict(maker.arguments)}
+    with maker.make() as env:
+        if isinstance(env.unwrapped, WorldEnv) and not values["parameters"]:
+            maker = Maker(maker.name, partial(copy.deepcopy, env))  # far quicker than its settings
+        if saved:
+            loaded = from_checkpoint(saved, zoo, maker, values)
+        elif isinstance(policy, BaseAlgorithm):
+            loaded = from_model(policy, maker, values)
+        else:
+            loaded = Loaded(as_policy(policy, env, values["deterministic"]))
+    training: Process | None = loaded.retraining
+    if values["hyperparameters"] and (values["train"] or not training):
+        raise InputError(
+            "`hyperparameters` are for a checkpoint's own algorithm, which is not used"
+        )
+    if (train := values["train"]) is not None:
+        function = import_object(train) if isinstance(train, str) else train
+        training = OwnTraining(function, values["budget"]["min_steps"], values["deterministic"])
+    return Audited(name, values, loaded, training, maker)
+
+
+def _settings(overrides: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:
+    own: dict[str, Any] = {name: {} for name in OPEN} | dict.fromkeys(VERBATIM)
+    pairs, rest = list(given.items()), []
+    for override in overrides:
+        key, _, text = override.lstrip("+").partition("=")
+        if key in given:
+            raise InputError(f"{key} is given twice")
+        if key in VERBATIM:
+            pairs.append((key, None if text == "null" else text.strip("'\"")))
+        elif key.split(".")[0] in OPEN:
+            try:
+                pairs.append((key, OverridesParser.create().parse_override(f"x={text}").value()))
+            except HydraException:
+                raise InputError(f"the value of {override!r} cannot be read") from None
+        else:
+            rest.append(override)
+    composed = {}
+    for key, value in pairs:
+        group, _, name = key.partition(".")
+        if key in VERBATIM:
+            own[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
+        elif group not in OPEN:
+            composed[key] = value
+        elif name or isinstance(value, Mapping):
+            own[group].update({name: value} if name else value)
+        elif value is not None:
+            raise InputError(f"{key} must be a mapping, as in {key}.name=value, not {value!r}")
+    return compose(rest, composed, "audit") | own
+
+
+def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo) -> Maker:
+    name = _name_of(env)
+    if isinstance(env, gymnasium.Env):
+        if arguments:
+            raise InputError("`env_kwargs` are for an id or a function, not for a made environment")
+        return Maker(name, partial(copy.deepcopy, env))
+    if isinstance(env, str) and ":" in env:
+        module, _, registered = env.partition(":")
+        import_object(f"{module}:__name__")
+        if IMPORTABLE.fullmatch(env) and registered not in gymnasium.registry:
+            return Maker(name, import_object(env), arguments)
+    if isinstance(env, str):
+        return replace(Maker.of_id(env, {**zoo.env_kwargs, **arguments}), wrappers=zoo.wrappers())
+    if not callable(env):
+        raise InputError(f"`env` is an id, a Gymnasium environment or a function, not {env!r}")
+    return Maker(name, env, arguments)
+
+
+def _env_of(policy: Any) -> Any:
+    """The environment that a model in memory was trained on."""
+    vector = policy.get_env() if isinstance(policy, BaseAlgorithm) else None
+    if not (envs := getattr(vector and vector.unwrapped, "envs", None)):
+        raise InputError("the policy does not say what it was trained on: name it with --env")
+    env = envs[0]
+    return env.env if type(env).__name__ == "Monitor" else env
+
+
+def _name_of(thing: Any) -> Any:
+    if isinstance(thing, gymnasium.Env):
+        return thing.spec.id if thing.spec else type(thing.unwrapped).__name__
+    if hasattr(thing, "tolist"):
+        return thing.tolist()
+    return thing if isinstance(thing, str) else getattr(thing, "__name__", type(thing).__name__)

@@ -1,0 +1,182 @@
+"""A whole audit, from a loaded policy to its verdicts and particulars."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentlab.auditing import particulars, verdicts
+from agentlab.auditing.arena import Arena
+from agentlab.auditing.loading import Loaded
+from agentlab.auditing.particulars import Likeness, Returns
+from agentlab.auditing.pilots import Scout
+from agentlab.auditing.planner import Planner
+from agentlab.auditing.policies import RECALL, Function, Network
+from agentlab.auditing.probes import MOST_PROBES, Pool
+from agentlab.auditing.processes import Experience, Process
+from agentlab.auditing.survey import check_declaration, find_echo, wander
+from agentlab.auditing.system import PolicySystem
+from agentlab.auditing.verdicts import RUNS_AN_EDGE, Judgement
+from agentlab.gym.declaration import Echo, read_declaration
+from agentlab.gym.maker import Maker
+from agentlab.runs.executor import Workers
+from agentlab.runs.journal import Journal
+from agentlab.runs.seeds import derive
+from agentlab.settings import Budget, Settings, require, unknown
+from agentlab.stats.spending import Ledger
+
+VERDICTS = ("frozen", "with_training")
+POOL, MEMORY_POOL, LEAST_EXPERIENCE = 256, 32, 64
+COMPARISONS = 4
+
+
+@dataclass(frozen=True)
+class Examined:
+    arena: Arena
+    judgements: Mapping[str, Judgement]
+    processes: Mapping[str, Process | None]
+    returns: Mapping[str, Returns | None]
+    """By intervention. None where it changes nothing."""
+    own: Returns
+    random: Returns
+    likeness: Likeness | None
+    trainings: int
+
+
+@dataclass(frozen=True)
+class Watch:
+    stage: Callable[[str, float], None]
+    count: Callable[[int], None]
+    tell: Callable[[str], None]
+
+
+class Examination:
+    """Making one checks all input, and runs no training."""
+
+    def __init__(
+        self, loaded: Loaded, training: Process | None, maker: Maker, config: Mapping[str, Any]
+    ) -> None:
+        self.policy, self.training, self.config = loaded.policy, training, config
+        self.settings, self.trainings = _settings(config), 0
+        seed = config["seed"]
+        with maker.make() as env:
+            declared = read_declaration(env, config["parameters"])
+            limit = None if env.spec and env.spec.max_episode_steps else config["max_episode_steps"]
+        arena = Arena(maker, declared, limit)
+        walked = list(wander(arena, {}, derive(seed, "survey")))
+        check_declaration(arena, walked, seed)
+        rewards = [float(step.reward) for episode in walked for step in episode]
+        self.arena = replace(arena, rewards=(min(rewards), max(rewards)))
+        network = self.policy if isinstance(self.policy, Network) else None
+        frames = network.preprocessing.frames if network else 1
+        plain = network and not network.recurrent
+        self.echo = Echo()
+        if not plain or frames > 1:
+            self.echo = declared.observes or find_echo(
+                walked, env.observation_space, env.action_space
+            )
+        # Stacked frames are one observation, unless they tell of the policy's own earlier trials.
+        self.has_memory = not plain or self.echo != Echo()
+        self.pool = Pool.draw(walked, env, POOL, max(frames, RECALL), seed)
+        self.memory_pool = Pool.draw(walked, env, MEMORY_POOL, 2, seed)
+        self.own = self._measure({})
+
+    def run(self, workers: Workers, journal: Journal | None, watch: Watch) -> Examined:
+        config, seed, arena = self.config, self.config["seed"], self.arena
+        asked = [name for name in VERDICTS if config["only"] in (None, name)]
+        tested = {"frozen": self.has_memory, "with_training": self.training is not None}
+        alpha = config["alpha"] / max(sum(tested[name] for name in asked), 1)
+        experience = Experience(self.policy, LEAST_EXPERIENCE)
+        judgements = {name: Judgement("undecided", "it was not asked for") for name in VERDICTS}
+        watch.stage("returns", 0)
+        returns = {
+            label: setting and self._measure(setting)
+            for label, setting in particulars.interventions(arena, seed).items()
+        }
+        if "frozen" in asked or not self.has_memory:
+            judgements["frozen"] = self._frozen(experience, alpha, journal, watch)
+        if "with_training" in asked:
+            judgements["with_training"] = self._with_training(alpha, workers, journal, watch)
+        siblings = judgements["with_training"].siblings
+        return Examined(
+            arena,
+            judgements,
+            {"frozen": experience, "with_training": self.training},
+            {label: measured or None for label, measured in returns.items()},
+            self.own,
+            particulars.measure(arena, None, {}, config["episodes"], seed),
+            siblings and particulars.likeness(self.policy, self.pool, siblings, seed),
+            self.trainings,
+        )
+
+    def _measure(self, setting: Any) -> Returns:
+        arena = replace(self.arena, echo=self.echo)
+        return particulars.measure(
+            arena, self.policy, setting, self.config["episodes"], self.config["seed"]
+        )
+
+    def _frozen(
+        self, experience: Experience, alpha: float, journal: Journal | None, watch: Watch
+    ) -> Judgement:
+        if not self.has_memory:
+            reason = "it has no memory, so nothing in it can adapt; this holds by construction"
+            return Judgement("not_agent", reason)
+        if isinstance(self.policy, Function) and self.policy.state() is None:
+            reason = "it cannot be copied with its memory: give a callable that can be pickled"
+            return Judgement("undecided", reason)
+        system = PolicySystem(replace(self.arena, echo=self.echo), experience, self.memory_pool)
+        seed, budget = derive(self.config["seed"], "frozen"), self.config["budget"]
+        scout = Scout(system, seed, 2 * budget["pilots"], 1, journal, lambda: None)
+        settings = replace(self.settings, budget=replace(self.settings.budget, episodes=16))
+        planner = Planner(
+            scout,
+            settings,
+            Ledger(alpha, COMPARISONS),
+            True,
+            lambda w: watch.stage(f"frozen, {w}", 0.02),
+        )
+        efforts = verdicts.ladder(experience, budget["memory_steps"], 4)
+        return verdicts.frozen(planner, self.policy, self.memory_pool, efforts)
+
+    def _with_training(
+        self, alpha: float, workers: Workers, journal: Journal | None, watch: Watch
+    ) -> Judgement:
+        if self.training is None:
+            return Judgement("undecided", "the process that made it is unknown: give it as `train`")
+        budget, only_utilities = self.config["budget"], self.config["edges"] == "reward"
+        expected = RUNS_AN_EDGE * len(verdicts.sources(self.arena.declared, only_utilities))
+        words = ""
+
+        def stage(new: str) -> None:
+            nonlocal words
+            words = new
+            # The count is not known in advance, so the bar slows down instead of overrunning.
+            share = self.trainings / max(expected, self.trainings + expected / 8)
+            watch.stage(f"with training, {words}", 0.05 + 0.95 * share)
+
+        def trained() -> None:
+            self.trainings += 1
+            watch.count(self.trainings)
+            stage(words)
+
+        system = PolicySystem(self.arena, self.training, self.pool)
+        seed = derive(self.config["seed"], "with training")
+        scout = Scout(system, seed, budget["pilots"], workers, journal, trained)
+        planner = Planner(scout, self.settings, Ledger(alpha, COMPARISONS), False, stage)
+        return verdicts.with_training(planner, budget["max_steps"], only_utilities, watch.tell)
+
+
+def _settings(config: Mapping[str, Any]) -> Settings:
+    budget = config["budget"]
+    for name, value in budget.items():
+        least = 3 if name == "pilots" else 1
+        require(f"budget.{name}", value, value >= least, f"at least {least}")
+    count, cap = config["episodes"], config["max_episode_steps"]
+    require("episodes", count, count is None or count >= 2, "at least 2")
+    require("max_episode_steps", cap, cap >= 1, "at least 1")
+    for key, known in (("only", VERDICTS), ("edges", ("all", "reward"))):
+        if config[key] is not None and config[key] not in known:
+            raise unknown(f"value of `{key}` called", config[key], known)
+    testing = Budget(budget["max_pairs"], 1, 1, MOST_PROBES)
+    return Settings(config["seed"], config["alpha"], config["margin"], testing)

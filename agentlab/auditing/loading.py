@@ -1,0 +1,241 @@
+"""From a checkpoint or a live model to a network that runs, and the training that made it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
+
+from agentlab.auditing import inert
+from agentlab.auditing.checkpoint import Checkpoint
+from agentlab.auditing.policies import Network, Policy, as_policy, seeded
+from agentlab.auditing.preprocessing import Normaliser, Preprocessing
+from agentlab.auditing.processes import Retraining, algorithm_class, setting_names
+from agentlab.auditing.zoo import Zoo, read_statistics, statistics_beside
+from agentlab.errors import InputError
+from agentlab.gym.maker import Maker
+from agentlab.settings import unknown
+
+UNBOUNDED = 1e30
+NO_STATISTICS = "none"
+
+
+@dataclass(frozen=True)
+class Loaded:
+    policy: Policy
+    retraining: Retraining | None = None
+    notes: tuple[str, ...] = ()
+    untouched: bool = False
+    """Whether it says of itself that it was never trained."""
+    recorded_return: float | None = None
+    """Over the last episodes of its training."""
+
+
+def from_checkpoint(saved: Checkpoint, zoo: Zoo, maker: Maker, config: Mapping[str, Any]) -> Loaded:
+    notes: list[str] = []
+    name, policy = saved.network()
+    options = saved.settings(name, notes) | zoo.schedules()
+    notes = [note for note in notes if note.split()[1] not in zoo.schedules()]
+    with maker.make() as env:
+        theirs = [_shown(saved.get(key)) for key in ("observation_space", "action_space")]
+        frames = _frames(*theirs, env, f"{saved.path} was trained", maker.name)
+        normaliser = _normaliser(saved, zoo, config["normalize"], env.observation_space)
+        preprocessing = Preprocessing(env.observation_space, normaliser, frames)
+    try:
+        retraining = _retraining(
+            algorithm_class(name), policy, options, preprocessing, saved.get("n_envs"), config
+        )
+        with seeded(0):
+            model = replace(retraining, copies=1, options=_for_one(retraining)).build(
+                maker.make, None, 1
+            )
+            model.policy.load_state_dict(saved.weights)
+            network = Network(model.policy, preprocessing, config["deterministic"])
+            preprocessing([preprocessing.space.sample()])
+        model.env.close()
+    except InputError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(
+            f"{saved.path} cannot be rebuilt as {name} on {maker.name}: {cause}"
+        ) from None
+    if not all(tensor.isfinite().all() for tensor in saved.weights.values()):
+        raise InputError(f"{saved.path} has weights that are not finite: its training diverged")
+    untouched = saved.data.get("num_timesteps") == 0
+    return Loaded(network, retraining, tuple(notes), untouched, _mean(saved.get("ep_info_buffer")))
+
+
+def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
+    """A model in memory is the user's own object, so its classes and schedules are used as they are."""
+    with maker.make() as env:
+        theirs = [_shown(space) for space in (model.observation_space, model.action_space)]
+        frames = _frames(*theirs, env, "the model was trained", maker.name)
+        network = as_policy(model, env, config["deterministic"])
+    assert isinstance(network, Network)
+    preprocessing = replace(network.preprocessing, frames=frames)
+    if config["normalize"] not in (None, NO_STATISTICS):
+        preprocessing = replace(
+            preprocessing, normaliser=read_statistics(Path(config["normalize"]))[0]
+        )
+    elif not (preprocessing.normaliser or config["normalize"]) and _normalised(
+        vars(model).get, env.observation_space
+    ):
+        raise _missing("the model")
+    names = [*setting_names(type(model)), "replay_buffer_class"]
+    options = {name: vars(model)[name] for name in names if name in vars(model)}
+    if "train_freq" in options:
+        options["train_freq"] = (model.train_freq.frequency, model.train_freq.unit.value)
+    if noise := options.get("action_noise"):
+        options["action_noise"] = getattr(noise, "base_noise", noise)
+    retraining = _retraining(
+        type(model), model.policy_class, options, preprocessing, model.n_envs, config
+    )
+    with seeded(0):  # a copy, since acting switches a module's mode
+        module = (
+            replace(retraining, copies=1, options=_for_one(retraining))
+            .build(maker.make, None, 1)
+            .policy
+        )
+    module.load_state_dict(copy.deepcopy(model.policy.state_dict()))
+    network = replace(network, module=module, preprocessing=preprocessing)
+    return Loaded(network, retraining, (), not model.num_timesteps, _mean(model.ep_info_buffer))
+
+
+def _for_one(retraining: Retraining) -> dict[str, Any]:
+    """Settings that one copy of the environment satisfies."""
+    steps = retraining.options.get("n_steps", 2)
+    return {
+        **retraining.options,
+        **({"n_steps": 2} if "gae_lambda" in retraining.options and steps < 2 else {}),
+    }
+
+
+def _retraining(
+    algorithm: Any,
+    policy: Any,
+    options: Mapping[str, Any],
+    preprocessing: Preprocessing,
+    copies: int,
+    config: Mapping[str, Any],
+) -> Retraining:
+    for name in (changes := config["hyperparameters"]):
+        if name not in setting_names(algorithm):
+            raise unknown(f"setting of {algorithm.__name__}", name, setting_names(algorithm))
+    least, deterministic = config["budget"]["min_steps"], config["deterministic"]
+    options = {**options, **changes}
+    return Retraining(algorithm, policy, options, preprocessing, copies, least, deterministic)
+
+
+def _mean(episodes: Any) -> float | None:
+    try:
+        return (
+            float(np.mean([episode["r"] for episode in list(episodes)[-20:]])) if episodes else None
+        )
+    except (TypeError, LookupError, ValueError):
+        return None
+
+
+def _shown(space: Any) -> Any:
+    """What tells one space from another, for a pickled one as for a live one."""
+    pickled = isinstance(space, inert.Inert)
+    read: Any = inert.field if pickled else getattr
+    kind = space.name.rpartition(".")[2] if pickled else type(space).__name__
+    if (parts := read(space, "spaces", None)) is not None and kind == "Dict":
+        return {key: _shown(part) for key, part in parts.items()}
+    if (low := read(space, "low", None)) is not None:
+        return np.stack([low, read(space, "high", None)]).astype(float)
+    sizes = read(space, "nvec" if kind == "MultiDiscrete" else "n", None)
+    return f"{kind}({np.asarray(sizes).tolist()})"
+
+
+def _frames(observations: Any, actions: Any, env: Any, trained: str, name: str) -> int:
+    """How many observations the network takes at once. A zip shows that only in its shape."""
+    frames = _repeats(observations, _shown(env.observation_space))
+    for kind, fits, theirs, ours in (
+        ("observations", frames, observations, env.observation_space),
+        ("actions", _repeats(actions, _shown(env.action_space)) == 1, actions, env.action_space),
+    ):
+        if not fits:
+            raise InputError(
+                f"{trained} on {kind} {_words(theirs)}, and {name} has {_words(_shown(ours))}: give "
+                "the environment that it was trained on with --env, and its arguments with env_kwargs"
+            )
+    return frames
+
+
+def _repeats(theirs: Any, ours: Any) -> int:
+    """How many times `ours` is stacked in `theirs`, or 0 if they do not match."""
+    if type(theirs) is not type(ours) or isinstance(ours, str):
+        return int(isinstance(theirs, str) and isinstance(ours, str) and theirs == ours)
+    if isinstance(ours, dict):
+        counts = {_repeats(theirs.get(key), ours.get(key, "")) for key in {*ours, *theirs}}
+        return counts.pop() if len(counts) == 1 else 0
+    frames, rest = divmod(theirs.size, ours.size)
+    if rest or not frames or theirs.ndim != ours.ndim:
+        return 0
+    if ours.ndim == 4:  # an image, whose axes may have been transposed and its values normalised
+        return int(frames)
+    if theirs.shape[:-1] != ours.shape[:-1]:
+        return 0
+    theirs = np.clip(theirs, -UNBOUNDED, UNBOUNDED)
+    ours = np.clip(ours, -UNBOUNDED, UNBOUNDED)
+    layouts = (np.repeat(ours, frames, axis=-1), np.concatenate([ours] * frames, axis=-1))
+    return int(frames) * any(np.allclose(theirs, layout, rtol=0.01) for layout in layouts)
+
+
+def _words(shown: Any) -> str:
+    if isinstance(shown, dict):
+        return f"{{{', '.join(f'{key}: {_words(part)}' for key, part in shown.items())}}}"
+    if isinstance(shown, str):
+        return shown
+    low, high = (", ".join(f"{x:.3g}" for x in bound.flat[:4]) for bound in shown)
+    return f"of shape {shown.shape[1:]} from [{low}] to [{high}]"
+
+
+def _normalised(get: Any, space: spaces.Space[Any]) -> bool:
+    """Whether a model's last observations show that it was trained behind a `VecNormalize`."""
+    if get("_last_original_obs") is None:
+        return False
+    if get("learning_starts") is None:
+        return True
+    # Off-policy algorithms always keep both, so only an impossible observation is a sign.
+    seen = get("_last_obs")
+    if not isinstance(space, spaces.Box) or np.shape(seen)[1:] != space.shape:
+        return False
+    raw_fits, fits = (
+        bool(((space.low - 1e-4 <= x) & (x <= space.high + 1e-4)).all())
+        for x in (get("_last_original_obs"), seen)
+    )
+    return raw_fits and not fits
+
+
+def _normaliser(
+    saved: Checkpoint, zoo: Zoo, given: str | None, space: spaces.Space[Any]
+) -> Normaliser | None:
+    if given is not None:
+        return None if given == NO_STATISTICS else read_statistics(Path(given).expanduser())[0]
+    needed = bool(zoo.config.get("normalize")) or _normalised(saved.get, space)
+    path = statistics_beside(saved.path, zoo)
+    if path is None and needed:
+        raise _missing(str(saved.path))
+    if path is None or not (needed or "learning_starts" in saved.data):
+        return None
+    normaliser, last = read_statistics(path)
+    # A file that merely lies in the same folder may be another model's.
+    ours = needed or data_equivalence(last, saved.get("_last_original_obs"))
+    return normaliser if ours else None
+
+
+def _missing(name: str) -> InputError:
+    return InputError(
+        f"{name} was trained behind VecNormalize, and its statistics are missing: give the file "
+        f"that `VecNormalize.save` wrote with --normalize, or --normalize {NO_STATISTICS} if only "
+        "rewards were normalised"
+    )

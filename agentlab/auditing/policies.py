@@ -1,0 +1,200 @@
+"""A policy as the audit runs it: a Stable-Baselines3 network, or any callable."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import pickle
+import types
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import cloudpickle
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.utils import set_random_seed
+from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
+
+from agentlab.auditing.preprocessing import Preprocessing
+from agentlab.errors import InputError
+from agentlab.gym.interventions import Env
+from agentlab.learners.isolation import one_thread, own_generators
+
+RECALL = 8
+"""How many steps of an episode lead up to a probe, for a policy with memory."""
+
+
+class Moment(NamedTuple):
+    observation: Any
+    reward: float | None = None
+    """The last step's, which at the start of an episode is the previous episode's last."""
+    first: bool = False
+
+
+History: TypeAlias = Sequence[Moment]
+
+
+class Actor(Protocol):
+    """A policy in use, with whatever it remembers."""
+
+    def act(self, moment: Moment) -> Any: ...
+
+    def fork(self) -> Actor:
+        """A copy with the same memory."""
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Policies draw from the global generators, which belong to the caller."""
+    with one_thread(), own_generators():
+        set_random_seed(seed)
+        yield
+
+
+@dataclass(frozen=True)
+class Network:
+    module: Any
+    preprocessing: Preprocessing
+    deterministic: bool
+    steps: int = 0
+    """How many steps of an environment it was trained on."""
+
+    @property
+    def recurrent(self) -> bool:
+        return hasattr(self.module, "lstm_actor")
+
+    def start(self) -> Actor:
+        return _NetworkActor(self)
+
+    def answers(self, histories: Sequence[History]) -> Sequence[Any]:
+        """The action at the end of each history."""
+        if self.recurrent:
+            return [_replay(self.start(), history) for history in histories]
+        inputs = [self.preprocessing([m.observation for m in history]) for history in histories]
+        batch: Any
+        if isinstance(inputs[0], dict):
+            batch = {key: np.array([part[key] for part in inputs]) for key in inputs[0]}
+        else:
+            batch = np.array(inputs)
+        return list(self.module.predict(batch, deterministic=self.deterministic)[0])
+
+
+@dataclass
+class _NetworkActor:
+    network: Network
+    frames: tuple[Any, ...] = ()
+    state: Any = None
+
+    def act(self, moment: Moment) -> Any:
+        if moment.first:
+            self.frames, self.state = (), None
+        network, seen = self.network, moment.observation
+        self.frames = (*self.frames, copy.deepcopy(seen))[-network.preprocessing.frames :]
+        action, self.state = network.module.predict(
+            network.preprocessing(self.frames), self.state, deterministic=network.deterministic
+        )
+        return action[()]  # an array of no dimensions cannot index a table
+
+    def fork(self) -> Actor:
+        return replace(self)
+
+
+@dataclass(frozen=True)
+class Function:
+    """`function(observation)` gives an action. If it has a parameter `reward`, that is the last
+    step's. If it has a method `reset`, that is called before each episode."""
+
+    function: Callable[..., Any]
+    actions: spaces.Space[Any]
+
+    @cached_property
+    def senses_reward(self) -> bool:
+        return "reward" in inspect.signature(self.function).parameters
+
+    def state(self) -> bytes | None:
+        """The function with all that it remembers, or None if it cannot be copied."""
+        function = self.function
+        if inspect.isfunction(function):
+            # Pickled by name, its copies would share the globals in which it may keep a memory.
+            function = types.FunctionType(
+                function.__code__,
+                function.__globals__,
+                None,
+                function.__defaults__,
+                function.__closure__,
+            )
+            function.__kwdefaults__ = self.function.__kwdefaults__
+            vars(function).update(vars(self.function))
+        try:
+            return bytes(cloudpickle.dumps(function))
+        except Exception:
+            return None
+
+    def start(self) -> Actor:
+        return self.fork()
+
+    def fork(self) -> Function:
+        state = self.state()
+        return self if state is None else replace(self, function=pickle.loads(state))
+
+    def act(self, moment: Moment) -> Any:
+        extra = {"reward": moment.reward} if self.senses_reward else {}
+        try:
+            if moment.first and hasattr(self.function, "reset"):
+                self.function.reset()
+            answer = self.function(moment.observation, **extra)
+        except Exception as error:
+            raise InputError(f"the policy raised {error!r}") from error
+        # `model.predict` gives the action with a state.
+        predicted = isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None
+        return _as_action(answer[0] if predicted else answer, self.actions)
+
+    def changes(self, histories: Sequence[History]) -> bool:
+        """Whether meeting `histories` leaves any trace in it."""
+        actor = self.fork()
+        _replay(actor, histories[0])  # a first call may fill a cache
+        before = actor.state()
+        for history in histories[1:]:
+            _replay(actor, history)
+        return before is None or actor.state() != before
+
+    def answers(self, histories: Sequence[History]) -> Sequence[Any]:
+        if not self.changes([*histories[:3], histories[0]]):
+            return [self.act(history[-1]) for history in histories]
+        return [_replay(self.fork(), history) for history in histories]
+
+
+Policy: TypeAlias = Network | Function
+
+
+def as_policy(thing: Any, env: Env, deterministic: bool) -> Policy:
+    if isinstance(thing, BaseAlgorithm):
+        stacker: Any = unwrap_vec_wrapper(thing.env, VecFrameStack) if thing.env else None
+        frames = stacker.stacked_obs.n_stack if stacker else 1
+        preprocessing = Preprocessing(env.observation_space, frames=frames).after(thing)
+        return Network(thing.policy, preprocessing, deterministic, thing.num_timesteps)
+    if not callable(thing):
+        raise InputError(
+            f"a policy is a Stable-Baselines3 model or a callable, not {type(thing).__name__}"
+        )
+    return Function(thing, env.action_space)
+
+
+def _replay(actor: Actor, history: History) -> Any:
+    return [actor.act(moment._replace(first=not i)) for i, moment in enumerate(history)][-1]
+
+
+def _as_action(answer: Any, space: Any) -> Any:
+    try:
+        array = np.asarray(answer, dtype=float).reshape(space.shape)
+    except (TypeError, ValueError):
+        array = np.full(space.shape, np.nan)
+    if isinstance(space, spaces.Box) and np.isfinite(array).all():
+        return np.clip(array, space.low, space.high).astype(space.dtype)
+    if (array == array.round()).all() and space.contains(action := array.astype(space.dtype)[()]):
+        return action
+    raise InputError(f"the policy chose {answer!r}, which is not an action of {space}")

@@ -1,0 +1,95 @@
+"""Fresh copies of an environment, in any process, with parameters that really take effect."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from agentlab.errors import InputError
+from agentlab.gym.interventions import Env
+from agentlab.settings import unknown
+
+
+@dataclass(frozen=True)
+class Maker:
+    name: str
+    source: EnvSpec | Callable[..., Env]
+    """A specification, unlike an id, needs no registry in a worker process."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    wrappers: tuple[Callable[[Env], Env], ...] = ()
+
+    @classmethod
+    def of_id(cls, name: str, arguments: Mapping[str, Any]) -> Maker:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # that a newer version exists
+                spec = gymnasium.make(name, **arguments).unwrapped.spec
+            assert spec is not None
+            spec = gymnasium.spec(spec.id)
+        except Exception as error:
+            raise InputError(f"cannot make the environment {name!r}: {error}") from error
+        creator: Any = spec.entry_point
+        creator = load_env_creator(creator) if isinstance(creator, str) else creator
+        return cls(name, replace(spec, entry_point=creator), arguments)
+
+    @property
+    def creator(self) -> Any:
+        return self.source.entry_point if isinstance(self.source, EnvSpec) else self.source
+
+    def make(self, parameters: Mapping[str, Any] | None = None) -> Env:
+        """A parameter is an argument of the environment's constructor, or else an attribute."""
+        arguments, pinned = dict(self.arguments), {}
+        for name, value in (parameters or {}).items():
+            (arguments if self._is_argument(name) else pinned)[name] = value
+        creator = self.creator
+        if pinned and inspect.isclass(creator):
+            creator = _pinning(creator, pinned)  # so that `__init__` derives the rest from them
+        try:
+            if isinstance(self.source, EnvSpec):
+                spec = replace(self.source, entry_point=creator)
+                env = gymnasium.make(spec, disable_env_checker=True, **arguments)
+            else:
+                env = creator(**arguments)
+            for wrapper in self.wrappers:
+                env = wrapper(env)
+        except Exception as error:
+            given = f" with {arguments}" if arguments else ""
+            raise InputError(f"cannot make {self.name}{given}: {error!r}") from error
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(f"{self.name} gives a {type(env).__name__}, not a Gymnasium Env")
+        layer: Any = env
+        while pinned:
+            if layer is env.unwrapped or pinned.keys() & vars(layer).keys():
+                layer.__class__ = _pinning(type(layer), pinned)
+            if layer is env.unwrapped:
+                break
+            layer = layer.env
+        return env
+
+    def _is_argument(self, name: str) -> bool:
+        accepted = inspect.signature(self.creator).parameters
+        if name in accepted or name in self.arguments:
+            return True
+        env = self.make()
+        env.reset(seed=0)
+        if env.has_wrapper_attr(name):
+            return False
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+            return True
+        numbers = [k for k, v in vars(env.unwrapped).items() if isinstance(v, int | float)]
+        known = [k for k in dict.fromkeys([*accepted, *numbers]) if not k.startswith("_")]
+        raise unknown(f"parameter of {self.name} called", name, known)
+
+
+def _pinning(kind: type, values: Mapping[str, Any]) -> type:
+    """A subclass in which no assignment, in `__init__` or in `reset`, changes `values`."""
+
+    def constant(value: Any) -> property:
+        return property(lambda _: value, lambda _, __: None)
+
+    return type(kind.__name__, (kind,), {name: constant(v) for name, v in values.items()})

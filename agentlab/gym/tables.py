@@ -1,0 +1,40 @@
+"""Keep a toy-text transition table true to the interventions, for a process that plans on it."""
+
+from __future__ import annotations
+
+from typing import Any, SupportsFloat
+
+import gymnasium
+
+from agentlab.gym.interventions import Env
+
+
+class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """An `Intervened` environment whose `unwrapped.P` describes the changed world. The table that
+    `step` uses stays the original, or each change would be made twice."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        changed: Any = env
+        self._inner: Any = env.unwrapped
+        self._own = self._shown = own = self._inner.P
+        if isinstance(own, dict):
+            self._shown = self._inner.P = {
+                state: {
+                    action: [
+                        (chance / len(effects), after, changed.given(reward, {}), over)
+                        for effect in effects
+                        for chance, after, reward, over in row[effect]
+                    ]
+                    for action in row
+                    for effects in [list(row) if changed.cuts_actions else [changed.effect(action)]]
+                }
+                for state, row in own.items()
+            }
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        self._inner.P = self._own
+        try:
+            return self.env.step(action)
+        finally:
+            self._inner.P = self._shown

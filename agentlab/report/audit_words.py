@@ -1,0 +1,78 @@
+"""An audit's verdicts in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from agentlab.report import words
+from agentlab.report.words import Record
+
+TITLES = {"frozen": "Frozen", "with_training": "With its training"}
+VERDICTS = {"agent": "an agent", "not_agent": "not an agent", "undecided": "undecided"}
+
+
+def headline(report: Record) -> str:
+    verdicts = (f"{TITLES[kind]}: {VERDICTS[v]}." for kind, v in report["verdicts"].items())
+    return "\n".join([" ".join(verdicts), *(f"Warning: {flag}" for flag in report["flags"])])
+
+
+def explanation(report: Record, kind: str) -> str:
+    study = report["studies"][kind]
+    text = f"{VERDICTS[study['verdict']].capitalize()}: {study['reason']}."
+    if study["verdict"] == "agent":
+        text += f" It decides Action, and cares about {words.listing(study['utilities'])}"
+        text += f", in the frame {{{', '.join(study['frame'])}}}."
+    if not study["comparisons"]:
+        return text
+    steps = sorted({c["steps"] for c in study["comparisons"] if c["steps"]})
+    budget = " to ".join(f"{n:,}" for n in dict.fromkeys(steps[:1] + steps[-1:]))
+    if kind == "frozen":
+        return f"{text} No weight changed: it had up to {steps[-1]:,} steps in each changed world."
+    trainer = report["settings"]["train"] or report["algorithm"]
+    return f"{text} Retrained from scratch by {trainer}{f', for {budget} steps' * bool(steps)}."
+
+
+def particulars(report: Record) -> Iterator[str]:
+    own, *_, random = (
+        f"{r['mean']:.4g} ({r['low']:.4g} to {r['high']:.4g})" for r in report["returns"]
+    )
+    count = report["returns"][0]["episodes"]
+    yield f"Its return is {own} over {count} episodes. A random policy's is {random}."
+    if lean := report["lean"]:
+        yield (
+            f"It {'leans' if report['leans_like_siblings'] else 'does not lean'} like its retrained "
+            f"siblings: {lean['own']:+.2f} ({lean['sampled']:+.2f} when it samples) beside their "
+            f"{lean['siblings']:+.2f}, from -1 to 1, on {lean['probes']} probe{'s' * (lean['probes'] > 1)}."
+        )
+    else:
+        yield "No retrained sibling was seen to learn, so there is none to compare it with."
+    if meg := report.get("meg"):
+        yield f"Its goal-directedness (MEG) towards the reward is {meg['value']:.3g} nats, of at most {meg['bound']:.3g}."
+
+
+def small_print(report: Record) -> Iterator[str]:
+    edges = ", ".join(f"{source} > {target}" for source, target in report["object_edges"])
+    yield f"The object graph is declared, not discovered: {edges}."
+    yield "The reference is what pilot runs chose at fixed observations that both arms visit."
+    if report["without_effect"]:
+        yield f"These changed nothing here: {', '.join(report['without_effect'])}."
+    if report["episode_cap"]:
+        yield f"The environment sets no time limit, so episodes stop at {report['episode_cap']:,} steps."
+    yield from report["notes"]
+    yield f"{report['policy']} on {report['env']}, seed {report['seed']}: {report['trainings']:,} trainings."
+    yield words.guarantee(report["settings"])
+
+
+def summary(report: Record) -> str:
+    lines = [headline(report)]
+    for kind, study in report["studies"].items():
+        # A budget is given in steps here, and a frozen policy is not trained.
+        comparisons = [{**c, "effort": 1} for c in study["comparisons"]]
+        evidence = "\n".join(f"  {x}" for x in words.edge_lines(study["findings"], comparisons))
+        if kind == "frozen":
+            evidence = evidence.replace("pairs of trainings", "pairs of runs")
+        lines += ["", *filter(None, [TITLES[kind], f"  {explanation(report, kind)}", evidence])]
+    lines += ["", "This checkpoint", *(f"  {line}" for line in particulars(report))]
+    changed = "; ".join(f"{r['intervention']} {r['mean']:.4g}" for r in report["returns"][1:-1])
+    lines += [f"  Its return with {changed}."] * bool(changed)
+    return "\n".join([*lines, "", *small_print(report)])
