@@ -87,7 +87,7 @@ def _search(
     found: Mapping[str, Inputs],
     label: str,
 ) -> None:
-    """`plans` gives, for each variable, the settings to watch it in and the pairs to try in each."""
+    """`plans` gives, for each variable, settings to watch it in and the pairs to try in each."""
     stalls = dict.fromkeys(plans, 0)
     round_ = 0
     while open_ := [name for name in stalls if len(found[name].shifts) < len(found) - 1]:

@@ -55,7 +55,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("`cluster` needs Dask: install agentlab with the extra [dask]") from None
+        raise InputError("`cluster` needs Dask: pip install '.[dask]' in the checkout") from None
     try:
         return Client(address, timeout=CONNECT_WAIT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

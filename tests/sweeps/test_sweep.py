@@ -82,7 +82,8 @@ def test_a_job_that_kills_its_process_does_not_stop_the_others(process, monkeypa
 def test_a_job_runs_again_if_its_system_has_changed():
     write(
         "sweep_me.py",
-        "import agentlab, pathlib\nmake = lambda: agentlab.make_world(pathlib.Path('name').read_text())",
+        "import agentlab, pathlib\n"
+        "make = lambda: agentlab.make_world(pathlib.Path('name').read_text())",
     )
     verdicts = []
     for name in ("rock", "mouse"):
