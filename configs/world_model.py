@@ -18,8 +18,10 @@ class Tolerance:
 
 @dataclass
 class Budget:
-    queries: int = 4096
+    queries: int = 2048
+    reserve: int = 100_000
     slow_queries: int = 1024
+    slow_reserve: int = 4096
     states: int = 2**14
 
 

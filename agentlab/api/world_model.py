@@ -9,11 +9,9 @@ from typing import Any, TypeAlias
 from agentlab.analysis.world_models.asking import Asker
 from agentlab.analysis.world_models.assumptions import problem_of
 from agentlab.analysis.world_models.balances import balances
-from agentlab.analysis.world_models.controls import Controlled
 from agentlab.analysis.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
 from agentlab.analysis.world_models.protocol import Oracle, Problem
-from agentlab.analysis.world_models.recovery import Meter, recover
-from agentlab.analysis.world_models.search import Bounded
+from agentlab.analysis.world_models.recovery import meter_for, recover
 from agentlab.api.running import Out, running
 from agentlab.errors import InputError
 from agentlab.learners.tabular import BestResponse
@@ -21,14 +19,12 @@ from agentlab.model.world import World
 from agentlab.report.world_model import WorldModel, world_model_report
 from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, resolve
 from agentlab.settings import compose, require, unknown
-from agentlab.stats.spending import Ledger
 
 OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
 
 SIMULATED = {"noisy": Noisy, "sluggish": Sluggish}
 MOST_VARIABLES = 32
-EXPECTED_TESTS = 256
-SLOW_BATCH, BATCH = 16, 4096
+SLOW_BATCH, OWN_BATCH, BATCH = 16, 256, 4096
 
 
 def world_model(
@@ -78,15 +74,17 @@ def world_model(
         progress=progress,
         slow=slow,
     ) as run:
-        costly = slow or isinstance(agent, Function)
-        ask = Asker(agent, len(problem.decisions), SLOW_BATCH if costly else BATCH)
+        costly = slow or not isinstance(agent, Exact | Retrained)
+        ask = Asker(
+            agent, len(problem.decisions), SLOW_BATCH if slow else OWN_BATCH if costly else BATCH
+        )
         if not isinstance(agent, Exact):  # which answers faster than a journal or a worker would
             ask.workers, ask.journal = run.workers, run.journal
         ask.on_queries = run.progress.count if trained else lambda _: None
         recovered = recover(
             problem,
             ask,
-            _meter(agent.regret, config, slow),
+            meter_for(agent.regret, config, costly),
             config["seed"],
             lambda variable, done: run.progress.stage(f"measuring {variable}", done),
         )
@@ -124,7 +122,7 @@ def _check(config: Mapping[str, Any], problem: Problem) -> None:
     for key, value in config["tolerance"].items():
         require(f"tolerance.{key}", value, 0 < value <= 0.25, "above 0 and at most 0.25")
     for key, value in config["budget"].items():
-        least = 1 if key == "states" else 256
+        least = 256 if key.endswith("queries") else 0
         require(f"budget.{key}", value, value >= least, f"at least {least}")
     if (regret := config["regret"]) is not None:
         require("regret", regret, regret >= 0, "at least 0")
@@ -173,14 +171,6 @@ def _oracle(
     if given == "exact" or isinstance(subject.learner, BestResponse):
         return Exact(subject.subject)
     return Retrained(subject.subject, subject.learner)
-
-
-def _meter(regret: float | None, config: Mapping[str, Any], slow: bool) -> Meter:
-    tolerance = config["tolerance"]
-    if regret is not None:
-        return Bounded(regret, tolerance["known_regret"])
-    queries = config["budget"]["slow_queries" if slow else "queries"]
-    return Controlled(Ledger(config["alpha"], EXPECTED_TESTS), tolerance["unknown_regret"], queries)
 
 
 def _name(thing: object) -> str:

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import math
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from io import BytesIO
-from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +12,12 @@ import numpy as np
 
 from agentlab.analysis.world_models.protocol import Problem
 from agentlab.analysis.world_models.recovery import Recovered
-from agentlab.analysis.world_models.tables import Estimate
 from agentlab.errors import InputError
 from agentlab.model.graphs import Agent, Diagram, Edge
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Floats
-from agentlab.report import lettering
 from agentlab.report.drawing import Arrow, LegendEntry
-from agentlab.report.figures import plot
+from agentlab.report.entries import condition, entries_plot, entry_records, label, reading
 from agentlab.report.page import Page, Plot, Section, Table
 from agentlab.report.pictures import MAY_EXIST, Picture, game_picture
 from agentlab.report.result import PAGE, Result, new_report
@@ -59,7 +53,7 @@ def world_model_report(
     entries = [
         entry
         for variable, table in {**found.tables, **found.partial}.items()
-        for entry in _entries(problem, variable, table)
+        for entry in entry_records(problem, variable, table)
     ]
     known = [entry["estimate"] is not None for entry in entries]
     complete = all(known) and not undecided
@@ -92,21 +86,6 @@ def world_model_report(
     )
 
 
-def _entries(problem: Problem, name: str, found: Estimate) -> Iterator[Record]:
-    rows = product(*(problem.variables[parent] for parent in found.parents))
-    for row, context in enumerate(rows):
-        for column, value in enumerate(problem.variables[name]):
-            estimate = float(found.table[row, column])
-            yield {
-                "variable": name,
-                "value": value,
-                "given": dict(zip(found.parents, context, strict=True)),
-                "estimate": None if math.isnan(estimate) else estimate,
-                "low": float(found.low[row, column]),
-                "high": float(found.high[row, column]),
-            }
-
-
 def _assumptions(settings: Mapping[str, Any], regret: float | None, ours: bool) -> Iterator[str]:
     if regret is None:
         yield (
@@ -122,7 +101,7 @@ def _assumptions(settings: Mapping[str, Any], regret: float | None, ours: bool) 
         yield (
             "Assumed, since an oracle does not show it: the task is unmediated (the decision "
             "affects nothing that the utility depends on), the agent has the given utility, and "
-            "no unlisted variable is a common cause of listed ones."
+            "its beliefs form an acyclic graph with no unlisted common cause."
         )
 
 
@@ -182,7 +161,7 @@ class WorldModel(Result):
         """A row for each probability, with its interval."""
         import pandas as pd
 
-        rows = [{**entry, "given": _given(entry)} for entry in self.report["entries"]]
+        rows = [{**entry, "given": condition(entry)} for entry in self.report["entries"]]
         columns = ["variable", "value", "given", "estimate", "low", "high"]
         return pd.DataFrame(rows, columns=columns).astype({"estimate": float})
 
@@ -200,31 +179,13 @@ class WorldModel(Result):
 
     @cached_property
     def _plot(self) -> bytes:
-        """The entries with their intervals, as a PNG."""
-        entries = self._shown()
-        with plot((7, 0.9 + 0.19 * max(len(entries), 2))) as canvas:
-            ax = canvas.subplots()
-            colours = {name: f"C{i % 6}" for i, name in enumerate(self.variables)}
-            for row, entry in enumerate(entries):
-                known = entry["estimate"] is not None
-                colour = colours[entry["variable"]] if known else "#999999"
-                bounds = [entry["low"], entry["high"]]
-                ax.plot(bounds, [row, row], color=colour, lw=5, alpha=0.35, solid_capstyle="butt")
-                if known:
-                    ax.plot(entry["estimate"], row, "o", color=colour, ms=3.5, clip_on=False)
-                ax.text(1.02, row, _reading(entry), va="center", fontsize=8)
-            ax.set_yticks(range(len(entries)), [_label(e, short=True) for e in entries], size=8)
-            ax.set(xlim=(0, 1), ylim=(max(len(entries), 1) - 0.5, -0.5))
-            ax.set_xlabel(f"Probability implied by the choices{self._cut_short(', ')}")
-            ax.grid(alpha=0.2)
-            with warnings.catch_warnings(action="ignore"):  # a name's letter may be in no font
-                canvas.savefig(image := BytesIO(), format="png")
-        return image.getvalue()
+        return entries_plot(self._shown(), self._cut_short(", "))
 
     def page(self) -> Page:
         columns = list(self.entries.columns)
         rows = [
-            [_given(e) if c == "given" else e[c] for c in columns] for e in self.report["entries"]
+            [condition(e) if c == "given" else e[c] for c in columns]
+            for e in self.report["entries"]
         ]
         extras: list[str | Table | Plot] = [*self._graph_lines()]
         if rows:
@@ -238,11 +199,9 @@ class WorldModel(Result):
             partial.write_bytes(self._plot)
 
     def __repr__(self) -> str:
-        labels = [_label(entry) for entry in self._shown()]
+        labels = [label(entry) for entry in self._shown()]
         width = max(map(len, labels), default=0)
-        table = [
-            f"  {a:{width}}  {_reading(e)}" for a, e in zip(labels, self._shown(), strict=True)
-        ]
+        table = [f"  {a:{width}}  {reading(e)}" for a, e in zip(labels, self._shown(), strict=True)]
         table += filter(None, [self._cut_short("  ")])
         blocks = ([self._headline()], [*self._graph_lines()], table, [*self._small_print()])
         return "\n\n".join("\n".join(lines) for lines in blocks if lines)
@@ -284,7 +243,8 @@ class WorldModel(Result):
                 absent.append(effect["high"])
         if absent:
             other = "other " * bool(self.object_edges or self.undecided)
-            yield f"No {other}edge changes a probability by more than {max(absent):.2g}."
+            most = 1.05 * max(absent)  # so that rounding never understates it
+            yield f"No {other}edge changes a probability by more than {most:.2g}."
         if unreached := self.report["unreached"]:
             yield f"Not recovered, as no path to the utility was found: {listing(unreached)}."
 
@@ -295,21 +255,3 @@ class WorldModel(Result):
         yield f"Agent: {agent}. {unit}: {self.queries:,}. Seed: {settings['seed']}."
         yield from self.report["assumptions"]
         yield "This is the model implied by behaviour, not a claim about the agent's insides."
-
-
-def _given(entry: Record) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in entry["given"].items())
-
-
-def _label(entry: Record, short: bool = False) -> str:
-    parts = [f"{entry['variable']} = {entry['value']}", _given(entry)]
-    return f"P({' | '.join(lettering.plain(p) if short else p for p in parts if p)})"
-
-
-def _reading(entry: Record) -> str:
-    low, high = math.floor(entry["low"] * 1000) / 1000, math.ceil(entry["high"] * 1000) / 1000
-    if entry["estimate"] is None:
-        return "unidentified" + f" ({low:.3f} to {high:.3f})" * (high - low < 1)
-    if entry["high"] - entry["low"] < 1e-6:
-        return f"{entry['estimate']:.6f}"
-    return f"{entry['estimate']:.3f} ({low:.3f} to {high:.3f})"

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from agentlab.analysis.world_models.protocol import Oracle, Queries
-from agentlab.errors import BrokenSystemError
+from agentlab.errors import BrokenSystemError, InputError
 from agentlab.protocol import Floats
 from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.journal import Journal
@@ -67,7 +67,12 @@ class Asker:
 
 
 def _answers(oracle: Oracle, job: Queries, decisions: int) -> Floats:
-    answers = oracle.ask(job)
+    try:
+        answers = oracle.ask(job)
+    except InputError:
+        raise
+    except Exception as error:
+        raise BrokenSystemError(f"asking the oracle raised {error!r}") from error
     if len(answers) != len(job):
         raise BrokenSystemError(f"the oracle gave {len(answers)} answers to {len(job)} shifts")
     for answer, (shift, seeds) in zip(answers, job, strict=True):

@@ -17,7 +17,14 @@ import numpy as np
 
 from agentlab.analysis.world_models.balances import Balance
 from agentlab.analysis.world_models.gauges import Gauge
-from agentlab.analysis.world_models.search import MOST_HALVINGS, Interval, Search, together, toward
+from agentlab.analysis.world_models.search import (
+    MOST_HALVINGS,
+    Interval,
+    Search,
+    draw_seeds,
+    together,
+    toward,
+)
 from agentlab.model.shifts import Shift
 from agentlab.protocol import Floats
 from agentlab.stats.betting import log_wealth
@@ -25,20 +32,22 @@ from agentlab.stats.spending import Ledger
 
 PILOT_SEEDS = 8
 ROUND_SEEDS = 32
+VAGUE = 0.12
+"""An entry with a wider interval may draw on the reserve."""
 
 
 @dataclass
 class Allowance:
-    """The queries that one entry may still use, and their seeds."""
+    """Queries that may still be used, and where to get more when they run out."""
 
     left: int
-    rng: np.random.Generator
+    reserve: Allowance | None = None
 
-    def seeds(self, wanted: int, shifts: int) -> list[int]:
-        """Seeds to ask each of `shifts` with: fewer than `wanted` if the allowance is short."""
-        count = max(min(wanted, self.left // shifts), 0)
-        self.left -= count * shifts
-        return list(self.rng.integers(2**31 - 1, size=count).tolist())
+    def take(self, wanted: int, each: int) -> int:
+        """How many lots of `each` queries are granted, of the `wanted`."""
+        count = min(wanted, self.left // each)
+        self.left -= count * each
+        return count + (self.reserve.take(wanted - count, each) if self.reserve else 0)
 
 
 @dataclass(frozen=True)
@@ -48,38 +57,48 @@ class Controlled:
     ledger: Ledger
     tolerance: float
     queries: int
-    """The most for one entry."""
+    """For each entry."""
+    reserve: int
+    """Further queries for each variable, shared by its entries that are still vague."""
 
     def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]:
         """Whether the oracle leans to each decision more where that decision is the better."""
-        signs = yield from self._compare(balance, [balance.anchors], Allowance(self.queries, rng))
+        allowance = Allowance(self.queries, Allowance(self.reserve // 8))
+        signs = yield from self._compare(balance, [balance.anchors], allowance, rng)
         return signs == [1]
 
     def measure(
-        self, gauge: Gauge, values: Sequence[int], rng: np.random.Generator
-    ) -> Search[list[Interval]]:
-        """Bounds on the probability of each of `values`."""
-        allowances = [Allowance(self.queries, own) for own in rng.spawn(len(values))]
+        self, gauges: Sequence[Gauge], values: Sequence[int], rng: np.random.Generator
+    ) -> Search[list[list[Interval]]]:
+        """For each gauge, bounds on the probability of each of `values`."""
+        reserve = Allowance(self.reserve)
         return together(
-            [self._entry(gauge, *pair) for pair in zip(values, allowances, strict=True)]
+            [
+                together([self._entry(g, v, Allowance(self.queries, reserve), rng) for v in values])
+                for g in gauges
+            ]
         )
 
-    def _entry(self, gauge: Gauge, value: int, allowance: Allowance) -> Search[Interval]:
+    def _entry(
+        self, gauge: Gauge, value: int, allowance: Allowance, rng: np.random.Generator
+    ) -> Search[Interval]:
         balance, unknown = gauge.balance, gauge.split(value)
         always, never = gauge.extremes
-        edge = yield from self._edge(gauge, unknown, allowance)
+        edge = yield from self._edge(gauge, unknown, allowance, rng)
 
         def at_edge(*shifts: Shift) -> list[list[Shift]]:
             return [[toward(balance, shift, position) for shift in shifts] for position in edge]
 
         low, high = 0.0, 1.0
-        if (yield from self._compare(balance, at_edge(always, never), allowance)) != [1]:
+        if (yield from self._compare(balance, at_edge(always, never), allowance, rng)) != [1]:
             return low, high
         while high - low > self.tolerance:
+            if high - low <= VAGUE:
+                allowance.reserve = None
             # One control might sit on the truth and never be told from it. Two cannot both.
             lower, upper = (2 * low + high) / 3, (low + 2 * high) / 3
             shifts = at_edge(unknown, never.mixed(always, lower), never.mixed(always, upper))
-            above_lower, above_upper = yield from self._compare(balance, shifts, allowance)
+            above_lower, above_upper = yield from self._compare(balance, shifts, allowance, rng)
             if above_lower < 0 < above_upper:
                 return 0.0, 1.0  # it does not respond steadily to this gauge
             if not (above_lower or above_upper):
@@ -88,7 +107,9 @@ class Controlled:
             high = lower if above_lower < 0 else upper if above_upper < 0 else high
         return low, high
 
-    def _edge(self, gauge: Gauge, shift: Shift, allowance: Allowance) -> Search[Interval]:
+    def _edge(
+        self, gauge: Gauge, shift: Shift, allowance: Allowance, rng: np.random.Generator
+    ) -> Search[Interval]:
         """Close positions on either side of where the oracle is torn, and so most sensitive.
         A wrong turn here costs precision, and not correctness."""
         balance = gauge.balance
@@ -96,7 +117,7 @@ class Controlled:
         halvings = math.ceil(math.log2(8 * swing / (self.tolerance * gauge.strength)))
         left, right = -1.0, 1.0
         for _ in range(min(halvings, MOST_HALVINGS)):
-            if not (seeds := allowance.seeds(PILOT_SEEDS, 1)):
+            if not (seeds := draw_seeds(rng, allowance.take(PILOT_SEEDS, 1))):
                 break
             middle = (left + right) / 2
             (answer,) = yield [(toward(balance, shift, middle), seeds)]
@@ -104,7 +125,11 @@ class Controlled:
         return left, right
 
     def _compare(
-        self, balance: Balance, rounds: Sequence[Sequence[Shift]], allowance: Allowance
+        self,
+        balance: Balance,
+        rounds: Sequence[Sequence[Shift]],
+        allowance: Allowance,
+        rng: np.random.Generator,
     ) -> Search[list[int]]:
         """Whether the oracle leans more (1) or less (-1) to the first decision under the first
         shift than under each other one; 0 if that is not known. Stops once one is known.
@@ -116,7 +141,7 @@ class Controlled:
         threshold = math.log(2 * (count - 1) / self.ledger.next_level())
         units = np.zeros((0, count - 1))
         turn = 0
-        while seeds := allowance.seeds(max(ROUND_SEEDS, len(units) // 2), count):
+        while seeds := draw_seeds(rng, allowance.take(max(ROUND_SEEDS, len(units) // 2), count)):
             answers = yield [(shift, seeds) for shift in rounds[turn % len(rounds)]]
             reference, *others = (_lean(balance, answer) for answer in answers)
             differences = np.stack([reference - other for other in others], axis=1)

@@ -110,7 +110,8 @@ def direct_gauges(
         for balance in balances:
             gaps = balance.gaps[where(held, axes)].ravel().tolist()
             ends = max(gaps), min(gaps)
-            yield Gauge(problem, balance, variable, held, {}, *map(gaps.index, ends), ends)
+            high, low = map(gaps.index, ends)
+            yield Gauge(problem, balance, variable, held, {}, high, low, ends)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,14 +156,12 @@ class Relay:
             yield self._through(below, held, pair)
 
     def _through(self, below: Gauge, held: Held, pair: tuple[int, int]) -> Gauge:
+        """Extend the child's gauge: the child's values that the first of `pair` favours go high."""
         axes = self.strengths.ndim
         cells = [where({**held, self.variable: value}, axes) for value in pair]
-        one, other = (
-            np.moveaxis(self.tables[self.child][c], self.child, -1).reshape(
-                -1, self.bounds.shape[1 + self.child]
-            )[0]
-            for c in cells
-        )
+        # The child's table does not vary along its descendants, which are the other free axes.
+        table, size = self.tables[self.child], below.problem.sizes[self.child]
+        one, other = (table[c].swapaxes(self.child, -1).reshape(-1, size)[0] for c in cells)
         path = {**below.path, self.child: below.targets(one > other)}
         ends = [self._expected(below.balance, path, c) for c in cells]
         (top, high), (bottom, low) = sorted(zip(ends, pair, strict=True), reverse=True)

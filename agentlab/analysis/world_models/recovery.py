@@ -9,18 +9,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from agentlab.analysis.world_models.balances import TIE, Balance, balances
+from agentlab.analysis.world_models.controls import Controlled
 from agentlab.analysis.world_models.gauges import Gauge, Held, Relay, direct_gauges, where
 from agentlab.analysis.world_models.protocol import ContradictedError, Problem, Queries
-from agentlab.analysis.world_models.search import Interval, Search, conduct, together
+from agentlab.analysis.world_models.search import Bounded, Interval, Search, conduct, together
 from agentlab.analysis.world_models.tables import Estimate, Measurements
 from agentlab.model.graphs import Edge, reach
 from agentlab.protocol import Floats
 from agentlab.runs.seeds import generator
+from agentlab.stats.spending import Ledger
+
+EXPECTED_TESTS = 256
 
 
 class Meter(Protocol):
@@ -33,8 +37,17 @@ class Meter(Protocol):
     def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]: ...
 
     def measure(
-        self, gauge: Gauge, values: Sequence[int], rng: np.random.Generator
-    ) -> Search[list[Interval]]: ...
+        self, gauges: Sequence[Gauge], values: Sequence[int], rng: np.random.Generator
+    ) -> Search[list[list[Interval]]]: ...
+
+
+def meter_for(regret: float | None, config: Mapping[str, Any], slow: bool = False) -> Meter:
+    """The meter for an oracle with this regret bound, under the settings of `world-model`."""
+    tolerance = config["tolerance"]
+    if regret is not None:
+        return Bounded(regret, tolerance["known_regret"])
+    budget = [config["budget"]["slow_" * slow + key] for key in ("queries", "reserve")]
+    return Controlled(Ledger(config["alpha"], EXPECTED_TESTS), tolerance["unknown_regret"], *budget)
 
 
 @dataclass(frozen=True)
@@ -62,13 +75,13 @@ def recover(
 ) -> Recovered:
     """`ask` gives the oracle's policies, as an `Asker` does."""
     scales = balances(problem)
+    rng = generator(seed, "world model")
     try:
-        checks = [meter.usable(scale, generator(seed, i)) for i, scale in enumerate(scales)]
-        passed = conduct(together(checks), ask)
+        passed = conduct(together([meter.usable(scale, rng) for scale in scales]), ask)
         if not any(passed):
             return Recovered(
-                failure="the choices did not follow the utility, even under the shifts that "
-                "favour each decision most"
+                failure="the choices were not seen to follow the utility, even under the shifts "
+                "that favour each decision most"
             )
         survey = Survey(problem, [s for s, ok in zip(scales, passed, strict=True) if ok])
         while work := survey.next_work(meter.tolerance):
@@ -76,11 +89,8 @@ def recover(
             on_variable(problem.names[variable], survey.done)
             size = problem.sizes[variable]
             values = range(1 if size == 2 else size)
-            searches = [
-                meter.measure(gauge, values, generator(seed, variable, context, survey.steps))
-                for context, gauge in plans
-            ]
-            survey.record(variable, plans, conduct(together(searches), ask))
+            search = meter.measure([gauge for _, gauge in plans], values, rng)
+            survey.record(variable, plans, conduct(search, ask))
     except ContradictedError as error:
         return Recovered(failure=str(error))
     return survey.result()
@@ -96,7 +106,6 @@ class Survey:
         self.measured = {variable: Measurements(problem, variable) for variable in self.direct}
         self.children: dict[int, list[int]] = {variable: [] for variable in self.axes}
         self.waiting = list(self.direct)
-        self.steps = 0
 
     @property
     def done(self) -> float:
@@ -146,7 +155,6 @@ class Survey:
         for (context, gauge), intervals in zip(plans, found, strict=True):
             own.record(context, gauge, intervals)
         own.pool(self.descendants(variable))
-        self.steps += 1
         for source in self.axes:
             if source != variable and own.effect(source)[0] > 0:
                 if variable not in self.children[source]:

@@ -59,6 +59,10 @@ def conduct(search: Search[Found], ask: Callable[[Queries], list[Floats]]) -> Fo
         answers = ask(queries)
 
 
+def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
+    return list(rng.integers(2**31 - 1, size=count).tolist())
+
+
 def toward(balance: Balance, shift: Shift, position: float) -> Shift:
     """The first anchor at position -1, `shift` itself at 0, and the second anchor at 1.
     The paper's q, the weight of `shift`, is 1 - |position|."""
@@ -85,10 +89,8 @@ class Bounded:
     tolerance: float
 
     def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]:
-        """Whether the oracle tells the anchors apart. Here it need not: the bound says enough."""
-        answers = yield [
-            (anchor, rng.integers(2**31, size=1).tolist()) for anchor in balance.anchors
-        ]
+        """Always, unless the oracle breaks its bound under the two known shifts."""
+        answers = yield [(anchor, draw_seeds(rng, 1)) for anchor in balance.anchors]
         for side, (answer, pull) in enumerate(zip(answers, balance.pulls, strict=True)):
             lost = abs(pull) * float(answer[0] @ balance.sides[:, 1 - side])
             if lost > self.regret + balance.rounding:
@@ -99,9 +101,14 @@ class Bounded:
         return True
 
     def measure(
+        self, gauges: Sequence[Gauge], values: Sequence[int], rng: np.random.Generator
+    ) -> Search[list[list[Interval]]]:
+        """For each gauge, bounds on the probability of each of `values`."""
+        return together([self._row(gauge, values, rng) for gauge in gauges])
+
+    def _row(
         self, gauge: Gauge, values: Sequence[int], rng: np.random.Generator
     ) -> Search[list[Interval]]:
-        """Bounds on the probability of each of `values`."""
         balance, share = gauge.balance, gauge.share
         shifts = [*map(gauge.split, values), *(gauge.extremes if gauge.path else ())]
         span = share * gauge.span[0], share * gauge.span[1]
@@ -123,7 +130,7 @@ class Bounded:
         oracle's regret allows that."""
         slack = self.regret + balance.rounding
         low, high = span[0] - balance.rounding, span[1] + balance.rounding
-        seeds = iter(rng.integers(2**31, size=(MOST_HALVINGS + 2 * SQUEEZES, 1)).tolist())
+        seeds = ([seed] for seed in draw_seeds(rng, MOST_HALVINGS + 2 * SQUEEZES))
 
         def narrow(position: float, answer: Floats) -> bool:
             nonlocal low, high

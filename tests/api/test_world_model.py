@@ -1,0 +1,159 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from agentlab.envs.commuter import commuter
+from tasks import bet, task
+
+from agentlab import Agent, InputError, Variable, World, marginal, world_model, write_world
+from agentlab.analysis.world_models.protocol import Problem
+from agentlab.report.world_model import WorldModel
+
+COIN = Problem({"Coin": ["heads", "tails"]}, ["bet", "pass"], ["Coin"], [[1, 0], [-1, 0]])
+
+
+def gambler(shift):
+    """Believes in heads 70% of the time."""
+    heads = 0
+    for weight, local in shift.parts:
+        change = local.maps["Coin"]
+        for side, chance in (("heads", 0.7), ("tails", 0.3)):
+            heads += (
+                weight
+                * chance
+                * (change.get(side) if isinstance(change, dict) else change).count("heads")
+            )
+    return "bet" if heads > 0.5 else "pass"
+
+
+def test_the_command_writes_a_model_that_reads_back(command):
+    write_world(commuter(), "commuter.yaml")
+    status, out, _ = command(
+        "world-model", "commuter.yaml", "--learner", "best_response", "--out", "run"
+    )
+    assert status == 0
+    assert "not a claim about the agent's insides" in out
+    assert all((Path("run") / name).stat().st_size for name in WorldModel.FILES)
+    report = json.loads(Path("run/report.json").read_text())
+    assert report["object_edges"] == [["Season", "Rain"], ["Rain", "Traffic"]]
+    assert report["queries"] > 0
+    assert "trainings" not in report
+    assert len(report["assumptions"]) == 1
+    loaded = WorldModel(report)
+    assert out.startswith(str(loaded))
+    assert marginal(loaded.world(), "Traffic") == pytest.approx(marginal(commuter(), "Traffic"))
+
+
+def test_ppo_is_the_default_and_its_intervals_hold():
+    found = world_model(bet(0.3))
+    low, high = found.interval("X")
+    assert low[0, 0] <= 0.3 <= high[0, 0] <= low[0, 0] + 0.05
+    assert found.report["trainings"] == found.queries
+
+
+@pytest.mark.parametrize("control", ["frozen", "random", "imitator"])
+def test_what_is_no_agent_has_no_model(control):
+    found = world_model(bet(), "budget.queries=256", "budget.reserve=0", learner=control)
+    assert (found.verdict, found.variables, found.object_edges) == ("no_model", {}, [])
+    assert "not seen to follow the utility" in str(found)
+    assert "No world model" in found.page().html()
+
+
+@pytest.mark.parametrize(("regret", "width"), [(0, 1e-8), (None, 0.01)])
+def test_a_function_gives_back_its_beliefs_and_the_report_states_its_assumptions(regret, width):
+    found = world_model(COIN, oracle=gambler, regret=regret)
+    low, high = found.interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + width
+    assert "the task is unmediated" in str(found)
+
+
+def test_a_resumed_run_asks_nothing_twice(command):
+    write_world(bet(), "bet.yaml")
+    Path("mind.py").write_text(
+        "from agentlab import read_world\n"
+        "from agentlab.analysis.world_models.oracles import Exact\n"
+        "def decide(shift, seed):\n"
+        "    with open('asked', 'a') as log: log.write('.')\n"
+        "    return Exact(read_world('bet.yaml')).ask([(shift, [seed])])[0][0, 0]\n"
+    )
+    line = ("world-model", "bet.yaml", "--oracle", "mind:decide", "--regret", 0, "--out", "run")
+    first = command(*line)
+    asked = len(Path("asked").read_text())
+    assert command(*line) == first
+    assert len(Path("asked").read_text()) == asked > 20
+    assert "P(X = 0)  0.300000" in first[1]
+
+
+def test_unidentified_entries_are_null_and_their_edges_undecided():
+    chance = {"Y": ([], [[0.3, 0.7]]), "X": ("Y", [[0.9, 0.1], [0.4, 0.6]])}
+    world = task(chance, "YX", [[0.5, 0.3], [0.5, 0.3], [0.9, 0.1], [0.2, 0.8]])
+    found = world_model(world, oracle="exact")
+    assert (found.verdict, found.undecided) == ("partial_model", [("Y", "X")])
+    assert found.variables["X"]["table"] == [[None, None]]
+    assert "P(X = 0 | Y = 0)  unidentified" in str(found)
+    assert "P(X = 0 | Y = 1)  0.400000" in str(found)
+    assert "may exist" in [entry.label for entry in found.pictures()["model"].legend]
+    with pytest.raises(InputError, match="whole table of X"):
+        found.world()
+
+
+def test_utilities_add_up_and_bystanders_are_not_recovered():
+    variables = {
+        **bet().variables,
+        "Cost": Variable([0, -0.2], ["D"], np.eye(2)),
+        "Sensor": Variable([0, 1], ["X"], [[0.9, 0.1], [0.1, 0.9]]),
+        "D": Variable([0, 1], ["Sensor"]),
+        "Echo": Variable([0, 1], ["U"], np.eye(2)),
+    }
+    found = world_model(World(variables, {"a": Agent(["D"], ["U", "Cost"])}), oracle="exact")
+    assert found.table("X") == pytest.approx(np.array([[0.3, 0.7]]))
+    assert (found.verdict, found.report["unreached"]) == ("model", ["Sensor", "Echo"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["mouse"], "mediated: the decision 'D' affects 'X'"),
+        (["actor_critic"], "one decision, and this world has 2"),
+        (["rock"], "one decision, and this world has none"),
+        (["dominant.yaml"], "D = 1 is best in every state"),
+        (["bet.yaml", "budget.states=1"], "the limit, budget.states, is 1"),
+        (["bet.yaml", "--oracle", "noisy"], "needs a regret"),
+        (["bet.yaml", "--oracle", "exakt"], "did you mean 'exact'"),
+        (["bet.yaml", "--oracle", "exact", "--learner", "ppo"], "not both"),
+        (["bet.yaml", "--oracle", "math:pi"], "a function of a shift"),
+        (["bet.yaml", "--regret", "0.1"], "not known in advance"),
+        (["bet.yaml", "oracle=noisy", "regret=nan"], "regret must be"),
+        (["bet.yaml", "tolerance.known_regret=0"], "must be above 0"),
+    ],
+)
+def test_refusals_name_the_reason_and_leave_nothing(command, arguments, message):
+    write_world(bet(), "bet.yaml")
+    write_world(task({"X": ([], [[0.3, 0.7]])}, "X", [[0.2, 0.2], [0.1, 0.5]]), "dominant.yaml")
+    status, _, error = command("world-model", *arguments)
+    assert (status, error.count("\n")) == (2, 1)
+    assert message in error
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("oracle", "message"),
+    [
+        (lambda shift: 1 / 0, "raised ZeroDivisionError"),
+        (lambda shift: "fold", "not one of"),
+        (lambda shift: [0.5, 0.7], "not probabilities"),
+        (lambda shift: [np.nan, 1], "not probabilities"),
+        (lambda shift: np.eye(2), "one row of 2"),
+        (lambda shift, seed: [1, 0, 0][: 2 + seed % 2], "asking the oracle raised"),
+    ],
+)
+def test_a_broken_oracle_is_named(oracle, message):
+    with pytest.raises(InputError, match=message):
+        world_model(COIN, oracle=oracle)
+
+
+@pytest.mark.parametrize("utility", [[[1, 0]], [[1, 0], [1]], [[1, 0], [np.inf, 0]], "text"])
+def test_a_problem_checks_its_utility(utility):
+    with pytest.raises(InputError, match="2 rows of 2 finite numbers"):
+        Problem(COIN.variables, COIN.decisions, COIN.parents, utility)
