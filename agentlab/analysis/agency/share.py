@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from agentlab.errors import InputError
 from agentlab.model.pomdp import as_count, as_numbers
 from agentlab.protocol import Floats
 from agentlab.settings import require
 from agentlab.stats.rates import rate_interval
 
 MAX_SAMPLES = 10**7
+MAX_DRAWS = 10**9
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,7 @@ def agentic_share(ideal: ArrayLike, eps: float, bound: float) -> Share:
     >>> round(agentic_share([0.5] * 10, eps=0.005, bound=1).log10, 9)
     -20.0
     """
-    points = _checked(ideal, eps, bound)
-    # Measured from the ideal, so that an eps far below its rounding still counts.
-    lengths = np.minimum(eps, bound - points) + np.minimum(eps, points)
+    _, lengths = _intervals(ideal, eps, bound)
     if lengths.min() <= 0:
         return Share(-math.inf)
     return Share(min(float((np.log10(lengths) - math.log10(bound)).sum()), 0.0))
@@ -56,9 +56,12 @@ def sampled_agentic_share(
     ideal: ArrayLike, eps: float, bound: float, samples: int = 100_000, seed: int = 0
 ) -> SampledShare:
     """The eps-agentic share among `samples` functions drawn uniformly."""
-    points, left = _checked(ideal, eps, bound), as_count("samples", samples)
+    (points, lengths), left = _intervals(ideal, eps, bound), as_count("samples", samples)
     require("samples", samples, samples <= MAX_SAMPLES, f"at most {MAX_SAMPLES:,}")
     require("seed", seed, seed >= 0, "at least 0")
+    points, lengths = points[lengths < bound], lengths[lengths < bound]  # the rest cannot miss
+    if (draws := samples * np.cumprod(lengths / bound).sum()) > MAX_DRAWS:
+        raise InputError(f"sampling needs about {draws:.0e} draws; the limit is {MAX_DRAWS:.0e}")
     rng = np.random.default_rng(seed)
     for point in points:  # a function that has missed once needs no further values
         if not (left := int((abs(rng.uniform(0, bound, left) - point) <= eps).sum())):
@@ -66,8 +69,11 @@ def sampled_agentic_share(
     return SampledShare(left / samples, *rate_interval(left, samples))
 
 
-def _checked(ideal: ArrayLike, eps: float, bound: float) -> Floats:
+def _intervals(ideal: ArrayLike, eps: float, bound: float) -> tuple[Floats, Floats]:
+    """The ideal at each point, and how much of [0, bound] is within eps of it."""
     as_numbers("eps and bound", [eps, bound], (2,))
     require("eps", eps, eps >= 0, "at least 0")
     require("bound", bound, bound > 0, "above 0")
-    return as_numbers("ideal", ideal).ravel()
+    points = as_numbers("ideal", ideal).ravel()
+    # Measured from the ideal, so that an eps far below its rounding still counts.
+    return points, np.maximum(np.minimum(eps, bound - points) + np.minimum(eps, points), 0)

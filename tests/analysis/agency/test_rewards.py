@@ -85,6 +85,8 @@ def test_bad_input():
         agenticity(table, table, 0.9, predictions=[1, 0])
     with pytest.raises(InputError, match="bound"):
         agentic_share([1], 0.1, 0)
+    with pytest.raises(InputError, match="draws"):
+        sampled_agentic_share(np.full(10**5, 0.5), 0.499999, 1)
 
 
 def test_the_exact_share():
@@ -93,7 +95,7 @@ def test_the_exact_share():
     assert float(agentic_share([0, 5, 10.5], 1, 10)) == pytest.approx(0.1 * 0.2 * 0.05)
     assert agentic_share([0.5] * 1000, 0.005, 1).log10 == pytest.approx(-2000)
     assert agentic_share([3], 1, 1).value == agentic_share([0.5], 0, 1).value == 0
-    assert agentic_share([0.3], 5, 1).value == 1
+    assert agentic_share([0.3], 5, 1).value == sampled_agentic_share([0.3] * 10**5, 5, 1).value == 1
 
 
 def test_the_sampled_share_covers_the_exact_one():
