@@ -79,7 +79,7 @@ def resolve(
     if any(key.lstrip("+").startswith("learner.") for key in (*keys, *values)):
         raise InputError("`learner.` settings are for the built-in learners, not for your own")
     found = import_object(learner) if isinstance(learner, str) else learner
-    config["learner"] = {"name": learner if isinstance(learner, str) else _name_of(found)}
+    config["learner"] = {"name": learner if isinstance(learner, str) else name_of(found)}
     if not (isinstance(found, Learner) or callable(found)):
         raise InputError(f"a learner is a function of (env, seed), not {found!r}")
     return Subject(
@@ -89,7 +89,7 @@ def resolve(
 
 def load_subject(world: WorldLike) -> tuple[str, World | System]:
     if not isinstance(world, str | os.PathLike):
-        return _name_of(world), _checked(world, "the world")
+        return name_of(world), _checked(world, "the world")
     if isinstance(world, str) and not Path(world).exists():
         if _IMPORTABLE.fullmatch(world):
             found = import_object(world)
@@ -116,7 +116,7 @@ def _checked(found: Any, label: str) -> World | System:
     return system
 
 
-def _name_of(thing: object) -> str:
+def name_of(thing: object) -> str:
     return str(getattr(thing, "__name__", type(thing).__name__))
 
 

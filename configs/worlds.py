@@ -70,6 +70,7 @@ WORLDS = {
     "assistance_game": Plain("agentlab.envs.limits.assistance_game"),
     "utility_out_of_reach": Plain("agentlab.envs.limits.utility_out_of_reach"),
     "zero_agents": Plain("agentlab.envs.things.zero_agents"),
+    "commuter": Plain("agentlab.envs.commuter.commuter"),
     "rock": Plain("agentlab.envs.things.rock"),
     "thermostat": Plain("agentlab.envs.things.thermostat"),
     "designed_thermostat": Plain("agentlab.envs.things.designed_thermostat"),
