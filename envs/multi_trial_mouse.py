@@ -47,7 +47,7 @@ class MultiTrialMouseEnv(gymnasium.Env[NDArray[np.float32], np.int64]):
         iciness: float | None = None,
         cheese_right: float | None = None,
         trials: int = 20,
-        senses: Sequence[str] = SENSES,
+        senses: Sequence[str] = ("reward",),
     ) -> None:
         for name, level in (("iciness", iciness), ("cheese_right", cheese_right)):
             if level is not None:

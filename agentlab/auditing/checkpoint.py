@@ -126,7 +126,7 @@ class Checkpoint:
             return {name: self._restored(f"{key}.{name}", item) for name, item in thing.items()}
         if isinstance(thing, list | tuple):
             return type(thing)(self._restored(key, item) for item in thing)
-        if not (isinstance(thing, inert.Inert) or isinstance(thing, type)):
+        if not isinstance(thing, inert.Inert | type):
             return thing
         module, _, name = thing.name.rpartition(".")  # type: ignore[union-attr]
         if isinstance(thing, type):
@@ -178,7 +178,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except Exception as error:
         raise InputError(
-            f"{path} is truncated, or is not a Stable-Baselines3 zip ({error}): save or copy it again"
+            f"{path} is truncated, or no Stable-Baselines3 zip ({error}): save or copy it again"
         ) from None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agentlab.analysis.agency.goal_directedness import GoalDirectedness
 from agentlab.auditing import particulars, verdicts
 from agentlab.auditing.arena import Arena
 from agentlab.auditing.loading import Loaded
@@ -42,6 +43,7 @@ class Examined:
     random: Returns
     likeness: Likeness | None
     trainings: int
+    meg: GoalDirectedness | None
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Examination:
             declared = read_declaration(env, config["parameters"])
             limit = None if env.spec and env.spec.max_episode_steps else config["max_episode_steps"]
         arena = Arena(maker, declared, limit)
-        walked = list(wander(arena, {}, derive(seed, "survey")))
+        walked = wander(arena, {}, derive(seed, "survey"))
         check_declaration(arena, walked, seed)
         rewards = [float(step.reward) for episode in walked for step in episode]
         self.arena = replace(arena, rewards=(min(rewards), max(rewards)))
@@ -106,8 +108,9 @@ class Examination:
             {label: measured or None for label, measured in returns.items()},
             self.own,
             particulars.measure(arena, None, {}, config["episodes"], seed),
-            siblings and particulars.likeness(self.policy, self.pool, siblings, seed),
+            particulars.likeness(self.policy, self.pool, siblings, seed) if siblings else None,
             self.trainings,
+            particulars.goal_directedness(arena, self.policy, seed),
         )
 
     def _measure(self, setting: Any) -> Returns:
@@ -128,7 +131,9 @@ class Examination:
         system = PolicySystem(replace(self.arena, echo=self.echo), experience, self.memory_pool)
         seed, budget = derive(self.config["seed"], "frozen"), self.config["budget"]
         scout = Scout(system, seed, 2 * budget["pilots"], 1, journal, lambda: None)
-        settings = replace(self.settings, budget=replace(self.settings.budget, episodes=16))
+        # A run costs little beside a training, and reading a memory costs most of that.
+        testing = replace(self.settings.budget, max_pairs=4 * budget["max_pairs"], episodes=8)
+        settings = replace(self.settings, budget=testing)
         planner = Planner(
             scout,
             settings,
@@ -145,7 +150,8 @@ class Examination:
         if self.training is None:
             return Judgement("undecided", "the process that made it is unknown: give it as `train`")
         budget, only_utilities = self.config["budget"], self.config["edges"] == "reward"
-        expected = RUNS_AN_EDGE * len(verdicts.sources(self.arena.declared, only_utilities))
+        names = verdicts.sources(self.arena.declared, only_utilities)
+        expected = RUNS_AN_EDGE * len(names)
         words = ""
 
         def stage(new: str) -> None:
@@ -164,7 +170,8 @@ class Examination:
         seed = derive(self.config["seed"], "with training")
         scout = Scout(system, seed, budget["pilots"], workers, journal, trained)
         planner = Planner(scout, self.settings, Ledger(alpha, COMPARISONS), False, stage)
-        return verdicts.with_training(planner, budget["max_steps"], only_utilities, watch.tell)
+        efforts = verdicts.ladder(self.training, budget["max_steps"], 2)
+        return verdicts.TrainingStudy(planner, efforts, names, watch.tell).judgement()
 
 
 def _settings(config: Mapping[str, Any]) -> Settings:

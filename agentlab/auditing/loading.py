@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from agentlab.auditing import inert
 from agentlab.auditing.checkpoint import Checkpoint
-from agentlab.auditing.policies import Network, Policy, as_policy, seeded
+from agentlab.auditing.policies import Network, Policy, as_policy
 from agentlab.auditing.preprocessing import Normaliser, Preprocessing
 from agentlab.auditing.processes import Retraining, algorithm_class, setting_names
 from agentlab.auditing.zoo import Zoo, read_statistics, statistics_beside
@@ -44,21 +43,15 @@ def from_checkpoint(saved: Checkpoint, zoo: Zoo, maker: Maker, config: Mapping[s
     notes = [note for note in notes if note.split()[1] not in zoo.schedules()]
     with maker.make() as env:
         theirs = [_shown(saved.get(key)) for key in ("observation_space", "action_space")]
-        frames = _frames(*theirs, env, f"{saved.path} was trained", maker.name)
+        frames = _frames(theirs, env, f"{saved.path} was trained", maker.name)
         normaliser = _normaliser(saved, zoo, config["normalize"], env.observation_space)
         preprocessing = Preprocessing(env.observation_space, normaliser, frames)
     try:
         retraining = _retraining(
             algorithm_class(name), policy, options, preprocessing, saved.get("n_envs"), config
         )
-        with seeded(0):
-            model = replace(retraining, copies=1, options=_for_one(retraining)).build(
-                maker.make, None, 1
-            )
-            model.policy.load_state_dict(saved.weights)
-            network = Network(model.policy, preprocessing, config["deterministic"])
-            preprocessing([preprocessing.space.sample()])
-        model.env.close()
+        network = retraining.with_weights(maker.make, saved.weights)
+        preprocessing([preprocessing.space.sample()])  # statistics of another shape fail here
     except InputError:
         raise
     except Exception as error:
@@ -73,10 +66,10 @@ def from_checkpoint(saved: Checkpoint, zoo: Zoo, maker: Maker, config: Mapping[s
 
 
 def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
-    """A model in memory is the user's own object, so its classes and schedules are used as they are."""
+    """A model in memory is the user's own object: its classes and schedules are used as is."""
     with maker.make() as env:
         theirs = [_shown(space) for space in (model.observation_space, model.action_space)]
-        frames = _frames(*theirs, env, "the model was trained", maker.name)
+        frames = _frames(theirs, env, "the model was trained", maker.name)
         network = as_policy(model, env, config["deterministic"])
     assert isinstance(network, Network)
     preprocessing = replace(network.preprocessing, frames=frames)
@@ -97,24 +90,9 @@ def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
     retraining = _retraining(
         type(model), model.policy_class, options, preprocessing, model.n_envs, config
     )
-    with seeded(0):  # a copy, since acting switches a module's mode
-        module = (
-            replace(retraining, copies=1, options=_for_one(retraining))
-            .build(maker.make, None, 1)
-            .policy
-        )
-    module.load_state_dict(copy.deepcopy(model.policy.state_dict()))
-    network = replace(network, module=module, preprocessing=preprocessing)
+    # A copy, since acting switches a module's mode.
+    network = retraining.with_weights(maker.make, model.policy.state_dict())
     return Loaded(network, retraining, (), not model.num_timesteps, _mean(model.ep_info_buffer))
-
-
-def _for_one(retraining: Retraining) -> dict[str, Any]:
-    """Settings that one copy of the environment satisfies."""
-    steps = retraining.options.get("n_steps", 2)
-    return {
-        **retraining.options,
-        **({"n_steps": 2} if "gae_lambda" in retraining.options and steps < 2 else {}),
-    }
 
 
 def _retraining(
@@ -155,17 +133,18 @@ def _shown(space: Any) -> Any:
     return f"{kind}({np.asarray(sizes).tolist()})"
 
 
-def _frames(observations: Any, actions: Any, env: Any, trained: str, name: str) -> int:
+def _frames(theirs: Sequence[Any], env: Any, trained: str, name: str) -> int:
     """How many observations the network takes at once. A zip shows that only in its shape."""
+    observations, actions = theirs
     frames = _repeats(observations, _shown(env.observation_space))
-    for kind, fits, theirs, ours in (
+    for kind, fits, saved, ours in (
         ("observations", frames, observations, env.observation_space),
         ("actions", _repeats(actions, _shown(env.action_space)) == 1, actions, env.action_space),
     ):
         if not fits:
             raise InputError(
-                f"{trained} on {kind} {_words(theirs)}, and {name} has {_words(_shown(ours))}: give "
-                "the environment that it was trained on with --env, and its arguments with env_kwargs"
+                f"{trained} on {kind} {_words(saved)}, and {name} has {_words(_shown(ours))}: "
+                "give its own environment with --env, and any arguments with env_kwargs"
             )
     return frames
 

@@ -7,18 +7,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
+from agentlab.analysis.agency.goal_directedness import GoalDirectedness, meg
 from agentlab.auditing.arena import OBSERVATION, Arena, episodes
 from agentlab.auditing.pilots import Preview
-from agentlab.auditing.policies import Network, Policy, seeded
+from agentlab.auditing.policies import Function, Moment, Network, Policy, seeded
 from agentlab.auditing.probes import Pool
-from agentlab.auditing.survey import takes_effect
+from agentlab.auditing.survey import relabellings, takes_effect
+from agentlab.errors import InputError
 from agentlab.gym.declaration import OUTCOME, REWARD
-from agentlab.gym.interventions import CUT, MIRRORED, NEGATED, NOISY, PERMUTED, STUCK
+from agentlab.gym.interventions import CUT, NEGATED, NOISY, STUCK
+from agentlab.gym.toy_text import from_toy_text
 from agentlab.protocol import Named, Setting
 from agentlab.runs.seeds import derive
 
 CONFIDENCE = 0.95
-FEWEST_STEPS, MOST_EPISODES = 200, 200
+FEWEST_EPISODES, FEWEST_STEPS, MOST_EPISODES = 20, 1000, 200
 DRAWS = 2048
 FAINTEST = 0.1
 """The least lean of sampled actions. An untrained network's best guess may be right by luck."""
@@ -42,10 +45,10 @@ def measure(
     totals, lived = [], 0
     with seeded(derive(seed, "returns")), arena.make(setting, seed) as env:
         seeds = range(seed, seed + (count or MOST_EPISODES))
-        for steps in episodes(env, policy and policy.start(), seeds):
+        for steps in episodes(env, policy.start() if policy else None, seeds):
             totals.append(sum(step.info["own_reward"] for step in steps))
             lived += len(steps)
-            if not count and len(totals) >= 20 and lived >= FEWEST_STEPS * 5:
+            if not count and len(totals) >= FEWEST_EPISODES and lived >= FEWEST_STEPS:
                 break
     mean = float(np.mean(totals))
     half = (
@@ -59,13 +62,10 @@ def measure(
 def interventions(arena: Arena, seed: int) -> dict[str, Setting | None]:
     """By label. None for one that changes nothing in this environment."""
     settings: dict[str, Setting] = {
-        **{f"actions {n}": {OUTCOME: Named(n)} for n in (MIRRORED, PERMUTED, CUT)},
+        **{f"actions {n}": {OUTCOME: Named(n)} for n in (*relabellings(arena, seed), CUT)},
         **{f"reward {n}": {REWARD: Named(n)} for n in (NEGATED, CUT)},
         **{f"observation {n}": {OBSERVATION: Named(n)} for n in (NOISY, STUCK)},
     }
-    mirrored, permuted = settings[f"actions {MIRRORED}"], settings[f"actions {PERMUTED}"]
-    if not takes_effect(arena, mirrored, permuted, seed):
-        del settings[f"actions {PERMUTED}"]
     checked = {k: s if takes_effect(arena, {}, s, seed) else None for k, s in settings.items()}
     for name, dial in arena.declared.mechanisms.items():
         for level, value in enumerate(dial.values):
@@ -95,6 +95,25 @@ def likeness(policy: Policy, pool: Pool, siblings: Preview, seed: int) -> Likene
             return 2 * float(reference.leans(pool.ask(rule, probes), probes).mean()) - 1
 
     own = sampled = lean(policy, DRAWS // 8)
-    if isinstance(policy, Network) and hasattr(policy.module, "get_distribution"):
+    if isinstance(policy, Network) and (policy.samples or policy.recurrent):
         sampled = lean(replace(policy, deterministic=False), DRAWS // (1 + 3 * policy.recurrent))
     return Likeness(own, sampled, 2 * siblings.leans[0] - 1, len(reference.probes))
+
+
+def goal_directedness(arena: Arena, policy: Policy, seed: int) -> GoalDirectedness | None:
+    """MEG towards the reward, where a table describes the environment and the state the policy."""
+    with arena.maker.make() as env, seeded(derive(seed, "meg")):
+        if not hasattr(env.unwrapped, "P"):
+            return None
+        try:
+            mdp = from_toy_text(env)
+            states = [[Moment(state, first=True)] for state in range(int((~mdp.ends).sum()))]
+            if policy.changes(states) if isinstance(policy, Function) else policy.recurrent:
+                return None
+            times = 1 if isinstance(policy, Network) and policy.deterministic else 64
+            chosen = np.reshape(policy.answers(states * times), (times, -1, 1))
+            rule = (chosen == np.arange(len(mdp.actions))).mean(axis=0)
+            return meg(mdp, rule, horizon=arena.limit)
+        except InputError:  # the table does not describe it, or is past MEG's limit
+            pass
+    return None

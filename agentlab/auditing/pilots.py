@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import bdtrc
 
 from agentlab.auditing.probes import Reference
 from agentlab.auditing.system import Pilot, PolicySystem
@@ -20,6 +21,10 @@ from agentlab.protocol import Floats, Indices
 from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import digest, series
+
+VOTES = (1, 3, 9, 27)
+CLEAR = 0.7
+"""The share of the response that a reading by votes must keep."""
 
 
 @dataclass(frozen=True)
@@ -53,14 +58,38 @@ class Preview:
         return Reference.between(towards, away, self.shared, self.chance, self.choosy)
 
     @cached_property
+    def _held_out(self) -> list[Reference]:
+        return [self.reference(without=i) for i in range(len(self.runs[0]))]
+
+    @property
+    def samples(self) -> bool:
+        return all(len(run.samples) for runs in self.runs for run in runs)
+
+    def reading(self, margin: float) -> Reference:
+        """The reference to test with. A barely trained network's best guess swings from one end to
+        the other on mere noise, which makes absence dear to show. Its sampled actions hardly move.
+        So a rule is read by the smallest vote of samples that still shows the response clearly."""
+        reference = self.reference()
+        if not self.samples or not len(self.shared):
+            return reference
+        leans = [
+            [r.lean(run.samples) for r, run in zip(self._held_out, runs, strict=True)]
+            for runs in self.runs
+        ]
+        for votes in VOTES:
+            towards, away = bdtrc(votes // 2, votes, leans).mean(axis=1)
+            if towards - away >= max(CLEAR * self.effect, 2.2 * margin):
+                return replace(reference, votes=votes)
+        return reference
+
+    @cached_property
     def leans(self) -> tuple[float, float]:
         """Each arm's mean lean, with each run scored by a reference made without it."""
         if not len(self.shared):
             return 0.5, 0.5
         scores = [
             [reference.lean(runs[i].answers) for runs in self.runs]
-            for i in range(len(self.runs[0]))
-            for reference in [self.reference(without=i)]
+            for i, reference in enumerate(self._held_out)
         ]
         towards, away = np.mean(scores, axis=0)
         return float(towards), float(away)
@@ -145,6 +174,4 @@ def _fly(system: PolicySystem, arm: Arm, seed: int) -> Indices:
 
 def _unpacked(packed: Indices) -> Pilot:
     with np.load(io.BytesIO(packed.tobytes())) as saved:
-        return Pilot(
-            saved["answers"], saved["visits"], int(saved["steps"]), bool(saved["elsewhere"])
-        )
+        return Pilot(**{k: v if v.ndim else v.item() for k, v in saved.items()})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from agentlab.auditing.arena import START
 from agentlab.auditing.pilots import Preview, Scout
-from agentlab.auditing.survey import takes_effect
+from agentlab.auditing.survey import relabellings
 from agentlab.discovery.experiment import Arm, Contexts
 from agentlab.discovery.findings import Condition, Finding, Outcome, why_undecided
 from agentlab.discovery.inquiry import Arms
@@ -22,6 +22,7 @@ from agentlab.stats.spending import Ledger
 
 AS_IT_IS = Arm({})
 STARTS = 3
+PLAIN = 0.8
 HOPEFUL_PAIRS = 48
 """A test that a larger budget could still repeat stops here."""
 NO_SHARED_PROBE = "the two arms share no observation often enough to compare their rules"
@@ -45,11 +46,8 @@ class Planner:
         arena = self.scout.system.arena
         declared, names = arena.declared, []
         if source == OUTCOME:
-            tried = [MIRRORED, PERMUTED]
-            distinct = takes_effect(arena, *({OUTCOME: Named(n)} for n in tried), self.scout.seed)  # type: ignore[call-arg,arg-type]
-            moved = takes_effect(arena, {}, {OUTCOME: Named(PERMUTED)}, self.scout.seed)
-            names = tried[: 1 + (distinct and moved)]
-        elif source == REWARD and self.by_memory and sum(arena.rewards):
+            names = relabellings(arena, self.scout.seed)
+        elif source == REWARD and self.by_memory and sum(arena.rewards) != 0:
             names = [REFLECTED, NEGATED]  # a fixed network may make nothing of a new range
         elif source in (REWARD, *declared.rewards):
             names = [NEGATED]
@@ -62,20 +60,24 @@ class Planner:
             if dial.variable == source
         ]
 
-    def look(self, source: str, contrasts: Sequence[Arms], effort: int) -> list[Preview]:
-        """A preview of each contrast, the most promising first."""
+    def look(
+        self, source: str, contrasts: Sequence[Arms], effort: int, thorough: bool = False
+    ) -> list[Preview]:
+        """A preview of each contrast, the most promising first. Unless `thorough`, one that
+        plainly shows a response is returned alone."""
         self.on_stage(f"~{source}: pilot runs")
         # What a memory does with a few odd probes is no sign of caring about outcomes.
         choosy = not self.by_memory or source != OUTCOME
         # An environment that draws a task for each episode hides a response in the average.
         starts = [{START: Named("number", i)} for i in range(STARTS) if self.by_memory]
-        previews = [
-            max(
-                (self.scout.preview(_but(arms, s), effort, choosy) for s in [{}, *starts]),
-                key=_promise,
-            )
-            for arms in contrasts
-        ]
+        previews = []
+        for arms in contrasts:
+            tried = []
+            for start in [{}, *starts]:
+                tried.append(self.scout.preview(_but(arms, start), effort, choosy))
+                if _promise(tried[-1]) >= PLAIN and not thorough:
+                    return tried[-1:]
+            previews.append(max(tried, key=_promise))
         return sorted(previews, key=_promise, reverse=True)
 
     def examine(
@@ -91,15 +93,20 @@ class Planner:
         if not (contrasts := self.contrasts(source)):
             finding.doubt = "the environment names no mechanism of it"
             return finding
+        waited = False
         for effort in efforts:
-            previews = self.look(source, contrasts, effort)
-            if effort == efforts[-1] or enough(previews[0]):
-                break
-            if previews[0].effect >= 2 * margin:
-                evidence = self._judge(source, "response", previews[0], most=HOPEFUL_PAIRS)
+            best = self.look(source, contrasts, effort)[0]
+            if best.effect >= 2 * margin:
+                noisy = best.samples and best.reading(margin).votes is None
+                if noisy and not waited and effort != efforts[-1]:
+                    waited = True  # twice the training is cheaper than four times the pairs
+                    continue
+                evidence = self._judge(source, "response", best, most=HOPEFUL_PAIRS)
                 if evidence.verdict is Verdict.PRESENT:
-                    return self._labelled(finding, evidence, previews[0])
-        for preview in previews:
+                    return self._labelled(finding, evidence, best)
+            if enough(best):
+                break
+        for preview in self.look(source, contrasts, effort, thorough=True):
             unsure = doubt(preview) if len(preview.shared) else NO_SHARED_PROBE
             if unsure and preview.effect <= margin:
                 finding.doubt = unsure
@@ -126,7 +133,7 @@ class Planner:
         if finding.survives.outcome is Outcome.FAILS:
             return finding
         if source != OUTCOME:
-            # Opposite rewards for the same noise push a learner opposite ways: sharing adds variance.
+            # Opposite rewards for the same noise push opposite ways: shared seeds add variance.
             evidence = self._judge(source, "condition 2", preview, {OUTCOME: Named(CUT)}, False)
             finding.vanishes = _condition(evidence, Outcome.FAILS, Outcome.HOLDS)
         else:
@@ -144,7 +151,7 @@ class Planner:
     ) -> Evidence:
         self.on_stage(f"~{source}: {stage}")
         scout, budget = self.scout, self.settings.budget
-        system = replace(scout.system, reference=preview.reference())
+        system = replace(scout.system, reference=preview.reading(self.settings.margin))
         counted = 0
 
         def count(runs: int) -> None:
@@ -183,7 +190,10 @@ def _condition(evidence: Evidence, if_responds: Outcome, otherwise: Outcome) -> 
 def _made_up_for(witness: Evidence) -> Condition:
     """Condition 2 for the outcome itself. Uniform actions are uniform however they are relabelled,
     so cutting them off proves nothing, and a memory that only tracks the state would pass."""
-    relabelled = witness.comparison.arms[1].mechanisms[OUTCOME] in map(Named, (MIRRORED, PERMUTED))
+    relabelled = witness.comparison.arms[1].mechanisms[OUTCOME] in (
+        Named(MIRRORED),
+        Named(PERMUTED),
+    )
     if relabelled and witness.reversal:
         reason = "cut off, the arms are the same world; and the rule reverses with its effects"
         return Condition(Outcome.HOLDS, reason, (witness,))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 import pickle
+import random
 import types
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,9 +15,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import cloudpickle
 import numpy as np
+import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
 from agentlab.auditing.preprocessing import Preprocessing
@@ -24,6 +25,7 @@ from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
 from agentlab.learners.isolation import one_thread, own_generators
 
+BATCH_ENTRIES = 2**21
 RECALL = 8
 """How many steps of an episode lead up to a probe, for a policy with memory."""
 
@@ -51,7 +53,9 @@ class Actor(Protocol):
 def seeded(seed: int) -> Iterator[None]:
     """Policies draw from the global generators, which belong to the caller."""
     with one_thread(), own_generators():
-        set_random_seed(seed)
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        torch.default_generator.manual_seed(seed)
         yield
 
 
@@ -70,17 +74,39 @@ class Network:
     def start(self) -> Actor:
         return _NetworkActor(self)
 
+    @property
+    def samples(self) -> bool:
+        """Whether it has a distribution of actions that is cheap to draw from."""
+        return not self.recurrent and hasattr(
+            getattr(self.module, "actor", self.module), "action_dist"
+        )
+
     def answers(self, histories: Sequence[History]) -> Sequence[Any]:
         """The action at the end of each history."""
         if self.recurrent:
             return [_replay(self.start(), history) for history in histories]
+        return self.draw(histories, 1, self.deterministic)
+
+    def draw(self, histories: Sequence[History], times: int, best: bool = False) -> Sequence[Any]:
+        """An action for each history in turn, `times` over."""
         inputs = [self.preprocessing([m.observation for m in history]) for history in histories]
-        batch: Any
-        if isinstance(inputs[0], dict):
-            batch = {key: np.array([part[key] for part in inputs]) for key in inputs[0]}
-        else:
-            batch = np.array(inputs)
-        return list(self.module.predict(batch, deterministic=self.deterministic)[0])
+        size = (
+            sum(map(np.size, inputs[0].values()))
+            if isinstance(inputs[0], dict)
+            else np.size(inputs[0])
+        )
+        inputs, actions = inputs * times, []
+        for start in range(0, len(inputs), step := int(np.clip(BATCH_ENTRIES // size, 1, 1024))):
+            part = inputs[start : start + step]
+            batch: Any = (
+                {k: np.array([x[k] for x in part]) for k in part[0]}
+                if isinstance(part[0], dict)
+                else np.array(part)
+            )
+            if not best and getattr(getattr(self.module, "actor", self.module), "use_sde", False):
+                self.module.reset_noise(len(part))  # or all would share one draw
+            actions += list(self.module.predict(batch, deterministic=best)[0])
+        return actions
 
 
 @dataclass

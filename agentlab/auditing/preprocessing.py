@@ -77,7 +77,7 @@ class Preprocessing:
 
     def __call__(self, history: Sequence[Any]) -> Any:
         """The network's input, given the episode's observations so far."""
-        normalise = self.normaliser or (lambda observation: observation)
+        normalise = self.normaliser or Normaliser({}, {})
         if self.frames == 1:
             return normalise(history[-1])
         if self.stacks_first:

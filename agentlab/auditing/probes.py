@@ -17,14 +17,14 @@ from gymnasium import spaces
 from scipy.spatial.distance import cdist
 
 from agentlab.auditing.arena import Step
-from agentlab.auditing.policies import History
+from agentlab.auditing.policies import History, Network
 from agentlab.auditing.processes import Rule
 from agentlab.protocol import Floats, Indices
 from agentlab.runs.seeds import generator
 
 MOST_PROBES = 64
 CHANCE_WEIGHT = 0.05
-"""Where the groups agree, an action leans with the reference if it is theirs and not a random one."""
+"""Where the groups agree, an action leans with the reference if it is theirs, not a random one."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Pool:
             distinct.setdefault(flat.tobytes(), history)
             if len(distinct) == size:
                 break
-        chance = _flat(env.action_space, [episode[t].action for episode, t in places[:256]])
+        chance = _flat(env.action_space, [episode[t].action for episode, t in places[:64]])
         return cls(tuple(distinct.values()), env.observation_space, env.action_space, chance)
 
     def ask(self, rule: Rule, probes: Sequence[int] | Indices) -> Floats:
@@ -58,10 +58,15 @@ class Pool:
         return _flat(self.actions, rule.answers([self.histories[i] for i in probes]))
 
     def ask_all(self, rule: Rule) -> Floats:
-        """With axes (repeat, probe, entry). A small pool is asked often, for a rule that samples."""
+        """With axes (repeat, probe, entry). A small pool is asked often, as a rule may sample."""
         size = len(self.histories)
         repeats = max(MOST_PROBES // 4 // size, 1)
         return self.ask(rule, np.tile(np.arange(size), repeats)).reshape(repeats, size, -1)
+
+    def sample(self, network: Network, probes: Indices, times: int) -> Floats:
+        """Actions drawn from its distribution, encoded, with axes (draw, probe, entry)."""
+        drawn = network.draw([self.histories[i] for i in probes], times)
+        return _flat(self.actions, drawn).reshape(times, len(probes), -1)
 
     def visits(self, observations: Sequence[Any]) -> Indices:
         """How many of `observations` lie nearest to each probe, and nearer than any other probe."""
@@ -84,6 +89,10 @@ class Pool:
 
 
 def _flat(space: spaces.Space[Any], values: Sequence[Any]) -> Floats:
+    if isinstance(space, spaces.Discrete):
+        return np.array(np.reshape(values, (-1, 1)) == space.start + np.arange(space.n), np.float32)
+    if isinstance(space, spaces.Box):
+        return np.array(values, dtype=np.float32).reshape(len(values), -1)
     return np.array([spaces.flatten(space, value) for value in values], dtype=np.float32)
 
 
@@ -95,6 +104,8 @@ class Reference:
     away: Floats
     """The two groups' actions, with axes (sample, probe of the pool, entry)."""
     chance: Floats
+    votes: int | None = None
+    """If given, a rule leans as the majority of this many actions that it samples."""
 
     @classmethod
     def between(
@@ -119,17 +130,17 @@ class Reference:
         """For an action at each of `probes`: 1 with the reference, 0 against, a half if neither."""
 
         def distance(group: Floats) -> Floats:
-            mean: Floats = np.abs(group - actions).sum(axis=-1).mean(axis=0)
-            return mean
+            summed: Floats = sum(np.abs(each - actions).sum(axis=-1) for each in group)  # type: ignore[assignment]
+            return summed / len(group)
 
         other = (1 - CHANCE_WEIGHT) * distance(self.away[:, probes])
-        other += CHANCE_WEIGHT * distance(self.chance[:, None])
+        other += CHANCE_WEIGHT * distance(self.chance)
         leans: Floats = (1 + np.sign((other - distance(self.towards[:, probes])).round(6))) / 2
         return leans
 
     def lean(self, answers: Floats) -> float:
         """The mean over the probes. `answers` has axes (sample, probe of the pool, entry)."""
-        return float(np.mean([self.leans(each[self.probes], self.probes) for each in answers]))
+        return float(self.leans(answers[:, self.probes], self.probes).mean())
 
 
 def _balanced(groups: Sequence[Indices]) -> int:

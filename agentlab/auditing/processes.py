@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, Protocol, TypeAlias
 
@@ -14,7 +15,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from agentlab.auditing.policies import Actor, History, Moment, Network, Policy, as_policy
+from agentlab.auditing.policies import Actor, History, Moment, Network, Policy, as_policy, seeded
 from agentlab.auditing.preprocessing import Preprocessing
 from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
@@ -82,9 +83,19 @@ class Retraining:
         rollout = int(self.options["n_steps"]) * self.copies
         return math.ceil(self.least / rollout) * rollout * effort
 
-    def build(self, make_env: MakeEnv, seed: int | None, steps: int) -> Any:
+    def with_weights(self, make_env: MakeEnv, weights: Mapping[str, Any]) -> Network:
+        with seeded(0):
+            model = replace(self, copies=min(self.copies, 2)).build(make_env, 0, 1)
+        model.env.close()
+        model.policy.load_state_dict(weights)
+        return Network(model.policy, self.preprocessing, self.deterministic)
+
+    def build(self, make_env: MakeEnv, seed: int, steps: int) -> Any:
         env = self.preprocessing.wrap(DummyVecEnv([lambda: Monitor(make_env())] * self.copies))
-        options = dict(self.options, policy_kwargs=dict(self.options.get("policy_kwargs") or {}))
+        options = dict(self.options)
+        for name in ("policy_kwargs", "action_noise"):  # which a model changes
+            if name in options:
+                options[name] = copy.deepcopy(options[name])
         if "buffer_size" in options:  # a million rows, for a training that cannot fill them
             options["buffer_size"] = min(options["buffer_size"], steps + 256 * self.copies)
         with warnings.catch_warnings(action="ignore"):  # advice on settings that are the user's

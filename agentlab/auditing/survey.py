@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -13,38 +13,49 @@ from gymnasium.utils.env_checker import data_equivalence
 from agentlab.auditing.arena import Arena, Step, episodes
 from agentlab.auditing.policies import seeded
 from agentlab.errors import InputError
-from agentlab.gym.declaration import Echo
-from agentlab.protocol import Setting
+from agentlab.gym.declaration import OUTCOME, Echo
+from agentlab.gym.interventions import MIRRORED, PERMUTED
+from agentlab.protocol import Named, Setting
 from agentlab.runs.seeds import derive, series
 
-STEPS, FEWEST_EPISODES, MOST_EPISODES = 4096, 8, 512
-THOROUGH = 16
+STEPS, STEPS_AN_EPISODE = 4096, 8
+"""Short episodes count as this long, since each costs a reset."""
+GLANCE, CHECK, SEARCH = (64,), (64, 1024), (64, 1024, 65_536)
+"""How many steps to look for a difference in, one try after another."""
 
 
-def wander(arena: Arena, setting: Setting, seed: int, times: int = 1) -> Iterator[list[Step]]:
+def wander(arena: Arena, setting: Setting, seed: int, steps: int = STEPS) -> list[list[Step]]:
     """Random episodes. With the same seed, the same actions are tried in any setting."""
-    with arena.make(setting, seed) as env:
-        lived = 0
-        for count, start in enumerate(series(MOST_EPISODES * times, seed, "wander"), 1):
-            with seeded(start):  # some environments draw from the global generators
-                (episode,) = episodes(env, None, [start])
-            yield episode
-            lived += len(episode)
-            if lived >= STEPS * times and count >= FEWEST_EPISODES:
-                return
+    walked, lived = [], 0
+    with seeded(seed), arena.make(setting, seed) as env:  # some use the global generators
+        for episode in episodes(env, None, series(steps, seed, "wander")):
+            walked.append(episode)
+            lived += max(len(episode), STEPS_AN_EPISODE)
+            if lived >= steps:
+                break
+    return walked
 
 
-def takes_effect(arena: Arena, left: Setting, right: Setting, seed: int, times: int = 1) -> bool:
+def takes_effect(
+    arena: Arena, left: Setting, right: Setting, seed: int, tries: Sequence[int] = CHECK
+) -> bool:
     """Whether the same actions and noise lead to anything different."""
-    walks = (wander(arena, setting, derive(seed, "effect"), times) for setting in (left, right))
-    for pair in zip(*walks, strict=False):
-        seen = [
-            [(s.after, s.reward, [s.info.get(v) for v in arena.declared.variables]) for s in steps]
-            for steps in pair
+
+    def seen(setting: Setting, steps: int) -> list[Any]:
+        walked = chain(*wander(arena, setting, derive(seed, "effect"), steps))
+        return [
+            (s.after, s.reward, [s.info.get(v) for v in arena.declared.variables]) for s in walked
         ]
-        if not data_equivalence(*seen, exact=True):
-            return True
-    return False
+
+    return any(not data_equivalence(seen(left, n), seen(right, n), exact=True) for n in tries)
+
+
+def relabellings(arena: Arena, seed: int) -> list[str]:
+    """The ways of relabelling actions that differ. With two actions, there is only one."""
+    permuted = {OUTCOME: Named(PERMUTED)}
+    others: list[Setting] = [{}, {OUTCOME: Named(MIRRORED)}]
+    distinct = all(takes_effect(arena, other, permuted, seed, GLANCE) for other in others)
+    return [MIRRORED, PERMUTED][: 1 + distinct]
 
 
 def check_declaration(arena: Arena, walked: Sequence[Sequence[Step]], seed: int) -> None:
@@ -64,7 +75,7 @@ def check_declaration(arena: Arena, walked: Sequence[Sequence[Step]], seed: int)
             )
     for name, dial in declared.mechanisms.items():
         left, right = ({dial.variable: arena.dial(name, level)} for level in (0, 1))
-        if not takes_effect(arena, left, right, seed, THOROUGH):
+        if not takes_effect(arena, left, right, seed, SEARCH):
             raise InputError(
                 f"setting {name!r} to {dial.values[0]} or to {dial.values[1]} changed nothing in "
                 "the environment: name the attribute that `step` reads"

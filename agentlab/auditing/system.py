@@ -24,6 +24,7 @@ from agentlab.protocol import Floats, Indices, Offer, Setting, Value
 from agentlab.runs.seeds import derive
 
 LEANS = ("against the reference", "with the reference")
+DRAWS = 1024
 MOST_ENTRIES = 2**21
 """Of the observations that one pilot run keeps."""
 
@@ -34,6 +35,8 @@ class Pilot:
 
     answers: Floats
     """With axes (repeat, probe of the pool, entry)."""
+    samples: Floats
+    """The same, drawn from its distribution of actions. Empty if it has none."""
     visits: Indices
     steps: int
     """In the environments that it was given."""
@@ -77,10 +80,13 @@ class PolicySystem:
             rule = self._adapt(mechanisms, seed, log)
         with seeded(seed):
             answers = self.pool.ask_all(rule)
+            samples, size = answers[:0], answers.shape[1]
+            if isinstance(rule, Network) and rule.samples:
+                samples = self.pool.sample(rule, np.arange(size), max(DRAWS // size, 8))
         elsewhere = not log.steps and bool(
             log.anywhere or (isinstance(rule, Network) and rule.steps)
         )
-        return Pilot(answers, self.pool.visits(log.kept), log.steps, elsewhere)
+        return Pilot(answers, samples, self.pool.visits(log.kept), log.steps, elsewhere)
 
     def _adapt(self, mechanisms: Setting, seed: int, log: _Log | None = None) -> Rule:
         made: list[Env] = []
@@ -128,7 +134,11 @@ class _Leaning:
         rng = np.random.default_rng(seed)
         probes = np.resize(rng.permutation(self.reference.probes), n)
         with seeded(seed):
-            leans = self.reference.leans(self.pool.ask(self.rule, probes), probes)
+            if (votes := self.reference.votes) and isinstance(self.rule, Network):
+                drawn = self.reference.leans(self.pool.sample(self.rule, probes, votes), probes)
+                leans = (1 + np.sign(drawn.mean(axis=0) - 0.5)) / 2
+            else:
+                leans = self.reference.leans(self.pool.ask(self.rule, probes), probes)
         return {ACTION: np.array(LEANS)[(rng.random(n) < leans).astype(int)]}
 
 

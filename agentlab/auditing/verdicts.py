@@ -42,100 +42,96 @@ def sources(declared: Declaration, only_utilities: bool) -> list[str]:
     return [*declared.utilities, *([] if only_utilities else others)]
 
 
-def with_training(
-    planner: Planner, most_steps: int, only_utilities: bool, tell: Callable[[str], None]
-) -> Judgement:
-    scout, margin = planner.scout, planner.settings.margin
-    process, declared = scout.system.process, scout.system.arena.declared
-    if isinstance(process, Retraining) and process.stands_still:
-        reason = (
-            "its learning rate is 0, so learning never shows: raise hyperparameters.learning_rate"
-        )
-        return Judgement(
-            "undecided", reason, [Finding(v, ACTION, doubt=reason) for v in declared.utilities]
-        )
-    efforts, names = ladder(process, most_steps, 2), sources(declared, only_utilities)
+@dataclass(frozen=True)
+class TrainingStudy:
+    """The policy with the process that made it."""
 
-    def learned(preview: Preview) -> bool:
-        blank = preview.steps > 0  # one that never acts has no stage before learning to show
-        return scout.against_untrained(AS_IT_IS, preview.effort, blank).gain >= 2 * margin
+    planner: Planner
+    efforts: Sequence[int]
+    names: Sequence[str]
+    """The sources to examine, utilities first."""
+    tell: Callable[[str], None]
 
-    def enough(preview: Preview) -> bool:
-        """More steps cannot matter to a process that takes none."""
-        return not preview.steps and (preview.runs[0][0].elsewhere or learned(preview))
+    @property
+    def process(self) -> Process:
+        return self.planner.scout.system.process
 
-    def doubt(preview: Preview) -> str:
-        steps = process.steps(preview.effort)
+    def judgement(self) -> Judgement:
+        planner = self.planner
+        utilities = planner.scout.system.arena.declared.utilities
+        if isinstance(self.process, Retraining) and self.process.stands_still:
+            reason = "learning never shows at a rate of 0: raise hyperparameters.learning_rate"
+            return Judgement(
+                "undecided", reason, [Finding(v, ACTION, doubt=reason) for v in utilities]
+            )
+        whole = self._first_response()
+        efforts = [effort for effort in self.efforts if effort >= whole.effort]
+        deciding = [planner.examine(v, efforts, self._doubt, self._enough) for v in utilities]
+        others = self.names[len(utilities) :]
+        siblings = max(planner.previews.values(), key=lambda p: p.effort, default=None)
+        if siblings:
+            efforts = [e for e in efforts if siblings.effort <= e <= siblings.effort * PATIENCE]
+            rest = [planner.examine(name, efforts, lambda _: "") for name in others]
+            if utilities != (REWARD,):  # a part's own arms may silence the other parts
+                siblings = self._whole(siblings.effort)
+        elif any(finding.terminal is None for finding in deciding):
+            rest = [
+                Finding(v, ACTION, doubt="not tried, as the reward's is undecided") for v in others
+            ]
+        else:
+            rest = [planner.examine(v, efforts, self._doubt, self._enough) for v in others]
+            siblings = self._beside_untrained(whole)
+        verdict, reason = _verdict([*deciding, *rest], deciding)
+        if verdict == "not_agent" and not whole.steps:
+            reason += ", and training never steps the environment"
+        return Judgement(verdict, reason, [*deciding, *rest], planner.evidence, siblings)
+
+    def _whole(self, effort: int) -> Preview:
+        return self.planner.look(REWARD, self.planner.contrasts(REWARD)[:1], effort)[0]
+
+    def _first_response(self) -> Preview:
+        """Pilot runs at the least effort at which they respond to the reward as a whole."""
+        scout = self.planner.scout
+        for position, effort in enumerate(self.efforts):
+            preview, steps = self._whole(effort), self.process.steps(effort)
+            each = f" of {steps:,} steps" if steps else ""
+            if preview.effect >= 2 * self.planner.settings.margin or self._enough(preview):
+                if scout.pace:
+                    runs = RUNS_AN_EDGE * len(self.names)
+                    left = _duration(scout.pace * effort * runs)
+                    self.tell(f"About {left} to go: some {runs} trainings{each}.")
+                break
+            if scout.pace and (rest := self.efforts[position + 1 :]):
+                left = _duration(scout.pace * sum(rest) * 2 * scout.count)
+                self.tell(f"No response in trainings{each}. Trying longer takes up to {left}.")
+        return preview
+
+    def _beside_untrained(self, preview: Preview) -> Preview:
+        # A process that never acts has no stage before learning to show.
+        return self.planner.scout.against_untrained(AS_IT_IS, preview.effort, preview.steps > 0)
+
+    def _learned(self, preview: Preview) -> bool:
+        return self._beside_untrained(preview).gain >= 2 * self.planner.settings.margin
+
+    def _enough(self, preview: Preview) -> bool:
+        """Whether more budget is pointless: it takes no step here, and has learned all the same."""
+        if preview.steps or preview.effect > self.planner.settings.margin:
+            return False
+        return all(run.elsewhere for run in preview.runs[0]) or self._learned(preview)
+
+    def _doubt(self, preview: Preview) -> str:
+        steps = self.process.steps(preview.effort)
         if all(run.elsewhere for run in preview.runs[0]):
             return (
                 "`train` steps an environment of its own, which no intervention reaches: use the "
                 "one that it is given, and collect any fixed data outside it"
             )
-        if steps is None and (preview.steps or not learned(preview)):
-            return (
-                "no response showed, and the budget cannot grow: give `train` a parameter `steps`"
-            )
-        # An algorithm that is fed the reward and does not respond is slow, whatever else it picked up.
-        if isinstance(process, Retraining) or not learned(preview):
+        if steps is None and (preview.steps or not self._learned(preview)):
+            return "no response showed, and the budget is fixed: give `train` a parameter `steps`"
+        # An algorithm that is fed the reward and ignores it is slow, whatever else it picked up.
+        if isinstance(self.process, Retraining) or not self._learned(preview):
             return f"learning never showed within {steps:,} steps: raise budget.max_steps"
         return ""
-
-    first = _first_response(planner, efforts, enough, tell, len(names))
-    findings = [
-        planner.examine(v, efforts[first:], doubt, enough) for v in names[:1] if v == REWARD
-    ]
-    shown = (
-        planner.previews.get(REWARD)
-        or planner.look(REWARD, planner.contrasts(REWARD), efforts[first])[0]
-    )
-    responds = REWARD in planner.previews or (not findings and shown.effect >= 2 * margin)
-    later = [e for e in efforts if shown.effort <= e <= shown.effort * PATIENCE]
-    for name in names[len(findings) :]:
-        if responds:
-            findings.append(planner.examine(name, later, lambda _: ""))
-        else:
-            findings.append(
-                planner.examine(
-                    name, efforts[first:][-1:] if shown.steps else [shown.effort], doubt, enough
-                )
-            )
-    deciding = findings[: len(declared.utilities)]
-    siblings = shown
-    if not responds:
-        testable = shown.steps == 0 and learned(shown)
-        siblings = scout.against_untrained(AS_IT_IS, shown.effort, False) if testable else None
-    verdict, reason = _verdict(findings, deciding)
-    if verdict == "not_agent" and responds and not any(f.witness for f in deciding):
-        verdict, reason = "undecided", "the whole reward moves it, but no one part was shown to"
-    elif verdict == "not_agent" and not shown.steps:
-        reason += ", and training never steps the environment"
-    return Judgement(verdict, reason, findings, planner.evidence, siblings)
-
-
-def _first_response(
-    planner: Planner,
-    efforts: Sequence[int],
-    enough: Callable[[Preview], bool],
-    tell: Callable[[str], None],
-    edges: int,
-) -> int:
-    """The position of the least effort at which pilot runs respond to the whole reward."""
-    scout, contrasts = planner.scout, planner.contrasts(REWARD)[:1]
-    for position, effort in enumerate(efforts):
-        (preview,) = planner.look(REWARD, contrasts, effort)
-        done = preview.effect >= 2 * planner.settings.margin or enough(preview)
-        if scout.pace:
-            steps = scout.system.process.steps(effort)
-            each = f" of {steps:,} steps" if steps else ""
-            if done:
-                left = _duration(scout.pace * effort * RUNS_AN_EDGE * edges)
-                tell(f"About {left} to go: some {RUNS_AN_EDGE * edges} trainings{each}.")
-            elif rest := efforts[position + 1 :]:
-                left = _duration(scout.pace * sum(rest) * 2 * scout.count)
-                tell(f"No response in trainings{each}. Trying longer ones takes up to {left}.")
-        if done:
-            break
-    return position
 
 
 def frozen(planner: Planner, policy: Policy, pool: Pool, efforts: Sequence[int]) -> Judgement:
@@ -152,7 +148,10 @@ def frozen(planner: Planner, policy: Policy, pool: Pool, efforts: Sequence[int])
     def doubt(preview: Preview) -> str:
         if remembers and isinstance(policy, Function) and policy.senses_reward:
             steps = process.steps(preview.effort)
-            return f"it is told the reward, and may need over {steps:,} steps: raise budget.memory_steps"
+            return (
+                f"it is told the reward, and may need over {steps:,} steps: "
+                "raise budget.memory_steps"
+            )
         return ""
 
     names = [v for v in sources(declared, False) if planner.contrasts(v)]

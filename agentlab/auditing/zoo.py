@@ -1,4 +1,4 @@
-"""The files that lie beside a checkpoint: an rl-zoo3 run's settings, and normalisation statistics."""
+"""The files beside a checkpoint: an rl-zoo3 run's settings, and normalisation statistics."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import yaml
 
 from agentlab.auditing import inert
 from agentlab.auditing.checkpoint import SCHEDULES
-from agentlab.auditing.preprocessing import Normaliser
+from agentlab.auditing.preprocessing import NORMALISER_OPTIONS, Normaliser
 from agentlab.auditing.processes import Linear
 from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
@@ -116,7 +116,7 @@ class _Loader(yaml.SafeLoader):
         return dict(*items) if suffix.endswith("collections.OrderedDict") else items
 
 
-_Loader.add_multi_constructor("tag:yaml.org,2002:python/", _Loader.construct_tagged)  # type: ignore[no-untyped-call]
+_Loader.add_multi_constructor("tag:yaml.org,2002:python/", _Loader.construct_tagged)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -145,7 +145,7 @@ def read_statistics(path: Path) -> tuple[Normaliser, Any]:
     try:
         saved = inert.loads(path.read_bytes())
         normaliser = Normaliser.of(saved, inert.field)
-        numbers = [*normaliser.options.values()][:6] + [*normaliser.moments.values()]
+        numbers = [*map(normaliser.options.get, NORMALISER_OPTIONS), *normaliser.moments.values()]
         if not all(np.isfinite(number).all() for number in numbers):
             raise ValueError("it holds numbers that are not finite")
     except OSError as error:

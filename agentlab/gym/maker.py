@@ -43,7 +43,7 @@ class Maker:
 
     def make(self, parameters: Mapping[str, Any] | None = None) -> Env:
         """A parameter is an argument of the environment's constructor, or else an attribute."""
-        arguments, pinned = dict(self.arguments), {}
+        arguments, pinned = dict(self.arguments), dict[str, Any]()
         for name, value in (parameters or {}).items():
             (arguments if self._is_argument(name) else pinned)[name] = value
         creator = self.creator

@@ -16,7 +16,7 @@ class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         changed: Any = env
-        self._inner: Any = env.unwrapped
+        self._inner: Any = changed.unwrapped
         self._own = self._shown = own = self._inner.P
         if isinstance(own, dict):
             self._shown = self._inner.P = {

@@ -19,7 +19,7 @@ def audit_report(
 ) -> dict[str, Any]:
     diagram, likeness = examined.arena.declared.diagram, examined.likeness
     studies = {kind: _study(kind, examined) for kind in examined.judgements}
-    leans = likeness and likeness.holds(settings["margin"])
+    leans = likeness.holds(settings["margin"]) if likeness else None
     leans = False if loaded.untouched else leans
     # The edges at the top are those of the policy with its training, if that was examined.
     main = studies["with_training" if studies["with_training"]["findings"] else "frozen"]
@@ -47,6 +47,7 @@ def audit_report(
             if returns
         ],
         without_effect=[label for label, returns in examined.returns.items() if not returns],
+        meg=examined.meg and {"nats": examined.meg.nats, "ceiling": examined.meg.ceiling},
         flags=list(_flags(loaded, examined, leans)),
         notes=loaded.notes,
         episode_cap=examined.arena.limit,

@@ -27,7 +27,7 @@ def explanation(report: Record, kind: str) -> str:
     steps = sorted({c["steps"] for c in study["comparisons"] if c["steps"]})
     budget = " to ".join(f"{n:,}" for n in dict.fromkeys(steps[:1] + steps[-1:]))
     if kind == "frozen":
-        return f"{text} No weight changed: it had up to {steps[-1]:,} steps in each changed world."
+        return f"{text} It had up to {steps[-1]:,} steps in each changed world, and no training."
     trainer = report["settings"]["train"] or report["algorithm"]
     return f"{text} Retrained from scratch by {trainer}{f', for {budget} steps' * bool(steps)}."
 
@@ -39,27 +39,33 @@ def particulars(report: Record) -> Iterator[str]:
     count = report["returns"][0]["episodes"]
     yield f"Its return is {own} over {count} episodes. A random policy's is {random}."
     if lean := report["lean"]:
+        probes = f"{lean['probes']} probe{'s' * (lean['probes'] > 1)}"
         yield (
-            f"It {'leans' if report['leans_like_siblings'] else 'does not lean'} like its retrained "
-            f"siblings: {lean['own']:+.2f} ({lean['sampled']:+.2f} when it samples) beside their "
-            f"{lean['siblings']:+.2f}, from -1 to 1, on {lean['probes']} probe{'s' * (lean['probes'] > 1)}."
+            f"It {'leans' if report['leans_like_siblings'] else 'does not lean'} like its "
+            f"retrained siblings: {lean['own']:+.2f} ({lean['sampled']:+.2f} when it samples) "
+            f"beside their {lean['siblings']:+.2f}, from -1 to 1, on {probes}."
         )
-    else:
+    elif report["trainings"]:
         yield "No retrained sibling was seen to learn, so there is none to compare it with."
-    if meg := report.get("meg"):
-        yield f"Its goal-directedness (MEG) towards the reward is {meg['value']:.3g} nats, of at most {meg['bound']:.3g}."
+    if meg := report["meg"]:
+        yield (
+            f"Its goal-directedness (MEG) towards the reward is {meg['nats']:.3g} nats an "
+            f"episode, of at most {meg['ceiling']:.3g}."
+        )
 
 
 def small_print(report: Record) -> Iterator[str]:
     edges = ", ".join(f"{source} > {target}" for source, target in report["object_edges"])
     yield f"The object graph is declared, not discovered: {edges}."
-    yield "The reference is what pilot runs chose at fixed observations that both arms visit."
+    if any(study["comparisons"] for study in report["studies"].values()):
+        yield "The reference is what pilot runs chose at fixed observations that both arms visit."
     if report["without_effect"]:
         yield f"These changed nothing here: {', '.join(report['without_effect'])}."
-    if report["episode_cap"]:
-        yield f"The environment sets no time limit, so episodes stop at {report['episode_cap']:,} steps."
+    if cap := report["episode_cap"]:
+        yield f"The environment sets no time limit, so episodes are capped at {cap:,} steps."
     yield from report["notes"]
-    yield f"{report['policy']} on {report['env']}, seed {report['seed']}: {report['trainings']:,} trainings."
+    subject = f"{report['policy']} on {report['env']}"
+    yield f"{subject}, seed {report['seed']}: {report['trainings']:,} trainings."
     yield words.guarantee(report["settings"])
 
 
