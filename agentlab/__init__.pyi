@@ -9,8 +9,10 @@ from .analysis.agency.rewards import ideal_reward as ideal_reward
 from .analysis.agency.rewards import starc_distance as starc_distance
 from .analysis.agency.share import agentic_share as agentic_share
 from .analysis.agency.share import sampled_agentic_share as sampled_agentic_share
+from .analysis.criteria import graphical_incentives as graphical_incentives
 from .analysis.games import game_graph as game_graph
 from .analysis.games import mechanised_graph as mechanised_graph
+from .analysis.random_games import random_game as random_game
 from .analysis.reward_learning.equivalence import (
     counterfactually_equivalent as counterfactually_equivalent,
 )
@@ -21,6 +23,11 @@ from .analysis.reward_learning.influence import uninfluenceable as uninfluenceab
 from .analysis.reward_learning.policies import optimal_policy as optimal_policy
 from .analysis.reward_learning.policies import policy_value as policy_value
 from .analysis.reward_learning.policies import pure_learning_policy as pure_learning_policy
+from .analysis.world_models.protocol import Oracle as Oracle
+from .analysis.world_models.protocol import Problem as Problem
+from .analysis.worth import observing as observing
+from .analysis.worth import value_of_control as value_of_control
+from .analysis.worth import value_of_information as value_of_information
 from .api.audit import audit as audit
 from .api.discover import discover as discover
 from .api.incentives import incentives as incentives
@@ -33,6 +40,7 @@ from .errors import InputError as InputError
 from .gym.pomdp import LearnedReward as LearnedReward
 from .gym.pomdp import POMDPEnv as POMDPEnv
 from .gym.toy_text import from_toy_text as from_toy_text
+from .model.bifxml import read_bifxml as read_bifxml
 from .model.graphs import Agent as Agent
 from .model.graphs import Diagram as Diagram
 from .model.graphs import MechanisedGraph as MechanisedGraph
@@ -41,6 +49,9 @@ from .model.learning import LearningProcess as LearningProcess
 from .model.pomdp import POMDP as POMDP
 from .model.pomdp import History as History
 from .model.sampler import draw as draw
+from .model.shifts import Local as Local
+from .model.shifts import Shift as Shift
+from .model.shifts import shifted as shifted
 from .model.world import Parameter as Parameter
 from .model.world import Variable as Variable
 from .model.world import World as World
@@ -52,6 +63,9 @@ from .protocol import Offer as Offer
 from .protocol import Random as Random
 from .protocol import System as System
 from .protocol import Table as Table
+from .report.audit import Audit as Audit
 from .report.discovery import Discovery as Discovery
+from .report.incentives import Incentives as Incentives
+from .report.world_model import WorldModel as WorldModel
 from .resolve import make_system as make_system
 from .resolve import make_world as make_world

@@ -53,13 +53,15 @@ def value(table: pd.DataFrame) -> str:
     first, last = table.iloc[0], table.iloc[-1]
     return (
         f"{last['ok']:.0f} of {last['jobs']:.0f} jobs finish in {last['seconds']:.0f} s on "
-        f"{last['cores']:.0f} cores, {first['seconds'] / last['seconds']:.2f} times as fast as on one."
+        f"{last['cores']:.0f} cores, {first['seconds'] / last['seconds']:.2f} times as fast "
+        "as on one."
     )
 
 
 FIGURE = Figure(
     title="A sweep on one core and on two",
-    claim="A sweep of 3 worlds, `ppo` and `sb3_dqn`, and 5 seeds is at least 1.7 times as fast on two.",
+    claim="A sweep of 3 worlds, `ppo` and `sb3_dqn`, and 5 seeds is at least 1.7 times as fast "
+    "on two cores as on one.",
     source="Ours.",
     minutes=7,
     run=run,

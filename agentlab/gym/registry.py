@@ -23,6 +23,7 @@ ENVIRONMENTS = {
     "AssistanceGame": ("assistance_game", WORLD_ENV),
     "UtilityOutOfReach": ("utility_out_of_reach", WORLD_ENV),
     "DesignedThermostat": ("designed_thermostat", WORLD_ENV),
+    "Commuter": ("commuter", WORLD_ENV),
 }
 MULTI_STEP = {
     "MultiTrialMouse": "agentlab.envs.multi_trial_mouse:MultiTrialMouseEnv",
