@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from agentlab.model.inference import MAX_FACTOR_CELLS, Factor, IntractableError,
 from agentlab.model.world import World
 from agentlab.protocol import Floats, Table
 
+LARGEST_UTILITY = 1e300
+"""Sums and differences of larger ones could overflow."""
+
 _MEMBER = "\0member"  # axes share the variables' names, which hold no control character
 
 
@@ -29,8 +33,8 @@ _MEMBER = "\0member"  # axes share the variables' names, which hold no control c
 class Optimum:
     expected_utility: float
     policy: Mapping[str, Table]
-    """A deterministic rule for each decision, over the observations that it needs. Ties, and
-    contexts that cannot occur, go to the first action."""
+    """A deterministic rule for each decision, over the observations that it needs. In a context
+    that never occurs under this policy, the action is arbitrary."""
 
 
 def optimal_policy(world: World) -> Optimum:
@@ -74,7 +78,15 @@ def expected_utilities(world: World, rules: Mapping[str, Floats]) -> Floats:
     for name, rule in rules.items():
         rows = rule.astype(float)
         model.vary(name, _MEMBER, rows / rows.sum(axis=-1, keepdims=True))
-    return np.broadcast_to(model.expectation(utilities).array, members)
+    try:
+        return np.broadcast_to(model.expectation(utilities).array, members)
+    except IntractableError:
+        if members == 1:
+            raise
+    halves = (slice(members // 2), slice(members // 2, None))
+    return np.concatenate(
+        [expected_utilities(world, {v: rule[half] for v, rule in rules.items()}) for half in halves]
+    )
 
 
 def sole_agent(world: World) -> Agent:
@@ -86,7 +98,17 @@ def sole_agent(world: World) -> Agent:
     for name, variable in world.variables.items():
         if variable.reaction:
             raise InputError(f"exact values need fixed tables, and that of {name} reacts to others")
-    return next(iter(world.agents.values()))
+    (agent,) = world.agents.values()
+    for name in agent.utilities:
+        if abs(payoffs(world, name)).max() > LARGEST_UTILITY:
+            raise InputError(
+                f"exact values need utilities up to {LARGEST_UTILITY:g} in size: scale {name}"
+            )
+    return agent
+
+
+def payoffs(world: World, utility: str) -> Floats:
+    return np.array(world.variables[utility].values, dtype=float)
 
 
 def _requisite_diagram(diagram: Diagram, free: Sequence[str], utilities: Sequence[str]) -> Diagram:
@@ -124,7 +146,7 @@ class _Model:
         for each list of alternative rules that it depends on."""
         terms = []
         for name in sorted(utilities):
-            values = self._factor([name], np.array(self.world.variables[name].values, dtype=float))
+            values = self._factor([name], payoffs(self.world, name))
             terms.append(self._summed([name, *kept], kept, values))
         terms.append(self._factor(kept, np.zeros(self._count(kept))))
         axes = self._alternatives(terms) + terms[-1].names
@@ -174,7 +196,35 @@ class _Model:
         above = self.diagram.ancestors(needed)
         factors = [*(factor for name, factor in self.factors.items() if name in above), *more]
         axes = [*self._alternatives(factors), *(name for name in kept if self.sizes[name] > 1)]
-        return eliminate(factors, axes, self.sizes)
+        try:
+            return eliminate(factors, axes, self.sizes)
+        except IntractableError:
+            if not self._alternatives(factors):
+                raise
+        return self._alternatives_last(factors, axes)
+
+    def _alternatives_last(self, factors: Sequence[Factor], kept: Sequence[str]) -> Factor:
+        """Sum out the world once, and only then apply each list of rules, as a matrix product.
+        That fits where the rules are many, but the decisions are few."""
+        varied = [factor for factor in factors if self._alternatives([factor])]
+        fixed = [factor for factor in factors if not self._alternatives([factor])]
+
+        def needed(have: Iterable[Factor], later: Iterable[Factor]) -> list[str]:
+            present = {name for factor in have for name in factor.names}
+            wanted = dict.fromkeys([*kept, *(name for factor in later for name in factor.names)])
+            return [name for name in wanted if name in present]
+
+        total = eliminate(fixed, needed(fixed, varied), self.sizes)
+        while varied:
+            rules = varied.pop(0)
+            names = needed([total, rules], varied)
+            if self._count(names) > MAX_FACTOR_CELLS:
+                raise _too_many(self._count(names))
+            number = list(dict.fromkeys(total.names + rules.names)).index
+            left, right, out = ([*map(number, axes)] for axes in (total.names, rules.names, names))
+            operands: list[Any] = [total.array, left, rules.array, right, out]
+            total = Factor(tuple(names), np.einsum(*operands, optimize=True))
+        return total
 
     def _alternatives(self, factors: Iterable[Factor]) -> tuple[str, ...]:
         axes = {axis for factor in factors for axis in factor.names}

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
 
-from agentlab.analysis.criteria import Criteria
+from agentlab.analysis.criteria import decisions_of, graphical_incentives
 from agentlab.analysis.optimum import optimal_policy
 from agentlab.analysis.worth import Arms, Gain, exact_gain, lever_arms, observation_arms
 from agentlab.errors import InputError
+from agentlab.model.inference import IntractableError
 from agentlab.model.world import World
 
 
@@ -29,39 +30,34 @@ class Valuation:
 
 
 def valuations(
-    world: World,
-    criteria: Mapping[str, Criteria],
-    variables: Collection[str],
-    measure: Callable[[Arms], Gain] | None = None,
-    filled: Collection[str] = (),
+    world: World, variables: Collection[str], measure: Callable[[Arms], Gain] | None = None
 ) -> Iterator[Valuation]:
-    """`filled` are variables whose tables were made up for the cases that only a lever reaches."""
     diagram = world.diagram
-    solve = cache(lambda arm: optimal_policy(arm).expected_utility)
+    solve = lru_cache(3)(optimal_policy)  # the unchanged world is an arm of every comparison
 
     def numbers(build: Callable[[], Arms]) -> tuple[float | None, Gain | None, str | None]:
+        """One value may pass a limit that the others keep."""
         try:
             arms = build()
             exact = exact_gain(arms, solve)
-        except InputError as error:  # one value may pass a limit that the others keep
+        except InputError as error:
             return None, None, str(error)
-        return exact, measure(arms) if measure else None, None
+        try:
+            return exact, measure(arms) if measure else None, None
+        except IntractableError as error:
+            return exact, None, str(error)
 
-    for decision, found in criteria.items():
-        later = diagram.descendants([decision])
+    decisions, controllable = decisions_of(diagram), set(variables)
+    for decision in decisions:
+        found, later = graphical_incentives(diagram, decision), diagram.descendants([decision])
+        # Each decision's criterion holds whatever the other rules are, so one denial is enough.
+        controllable &= found.value_of_control.keys()
         for name in variables:
             if name not in later:
                 result = numbers(partial(observation_arms, world, name, decision))
                 predicted = name in found.value_of_information
                 yield Valuation(name, "information", decision, predicted, *result)
-    unsure = diagram.ancestors(parent for name in filled for parent in diagram.parents[name])
     for name in variables:
-        if name not in criteria:
-            # Each decision's criterion holds whatever the other rules are, so one denial is enough.
-            predicted = all(name in found.value_of_control for found in criteria.values())
-            result = (
-                (None, None, "a lever could reach rows that the file leaves at zero")
-                if name in unsure
-                else numbers(partial(lever_arms, world, name))
-            )
-            yield Valuation(name, "control", None, predicted, *result)
+        if decisions and name not in decisions:
+            result = numbers(partial(lever_arms, world, name))
+            yield Valuation(name, "control", None, name in controllable, *result)

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from agentlab.analysis.criteria import chosen_decision
-from agentlab.analysis.optimum import expected_utilities, optimal_policy, sole_agent
+from agentlab.analysis.optimum import (
+    Optimum,
+    expected_utilities,
+    optimal_policy,
+    payoffs,
+    sole_agent,
+)
 from agentlab.errors import InputError
+from agentlab.model.bifxml import ImportedWorld
 from agentlab.model.graphs import Agent
+from agentlab.model.inference import marginal
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Floats
 from agentlab.settings import unknown
@@ -23,7 +31,7 @@ Train: TypeAlias = Callable[[World], Mapping[str, Floats]]
 """Gives each decision's rules, trained from scratch per seed: axes (seed, context, action)."""
 
 ROUNDING = 1e-12
-"""A gain below this share of the largest utility is rounding error."""
+"""A gain below this share of what the agent expects to win and to lose is rounding error."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,10 @@ def lever_arms(world: World, variable: str) -> Arms:
     _check(world, variable)
     if variable in world.free:
         raise InputError(f"{variable!r} is a decision, which the agent controls already")
+    if isinstance(world, ImportedWorld) and variable in world.ancestors(
+        parent for name in world.filled for parent in world.variables[name].parents
+    ):
+        raise InputError(f"a lever on {variable!r} could reach rows that the file leaves at zero")
     lever, old = f"lever of {variable}", world.variables[variable]
     while lever in world.variables:
         lever += "'"
@@ -93,11 +105,21 @@ def lever_arms(world: World, variable: str) -> Arms:
     return world, _rebuilt(world, variables)
 
 
-def exact_gain(arms: Arms, solve: Callable[[World], float] | None = None) -> float:
-    """`solve` stands in for the maximum expected utility, so that a caller can remember it."""
-    before, after = (solve(arm) if solve else optimal_policy(arm).expected_utility for arm in arms)
-    scale = sum(abs(values).max() for values in _utility_values(arms[0]))
-    return after - before if abs(after - before) > ROUNDING * scale else 0.0
+def exact_gain(arms: Arms, solve: Callable[[World], Optimum] = optimal_policy) -> float:
+    """A caller may pass a `solve` that remembers."""
+    before, after = map(solve, arms)
+    gain = after.expected_utility - before.expected_utility
+    largest = sum(abs(values).max() for values in _utility_values(arms[0]))
+    if gain == 0 or abs(gain) > ROUNDING * largest:
+        return gain
+    # A huge penalty that the agent avoids causes no rounding, and must hide no gain.
+    stakes = max(_stakes(arms[0], before), _stakes(arms[1], after))
+    return gain if abs(gain) > ROUNDING * stakes else 0.0
+
+
+def _stakes(world: World, best: Optimum) -> float:
+    acting, utilities = world.intervene(best.policy), sole_agent(world).utilities
+    return float(sum(marginal(acting, name) @ abs(payoffs(world, name)) for name in utilities))
 
 
 def measured_gain(arms: Arms, train: Train, alpha: float) -> Gain:
@@ -110,7 +132,7 @@ def measured_gain(arms: Arms, train: Train, alpha: float) -> Gain:
 
 
 def _utility_values(world: World) -> list[Floats]:
-    return [np.array(world.variables[name].values, float) for name in sole_agent(world).utilities]
+    return [payoffs(world, name) for name in sole_agent(world).utilities]
 
 
 def _check(world: World, variable: str) -> None:
@@ -123,4 +145,4 @@ def _rebuilt(world: World, variables: Mapping[str, Variable]) -> World:
     """The agent decides whatever has no table: not, then, a decision that was given a rule."""
     free = [name for name, variable in variables.items() if variable.table is None]
     agent = Agent(free, sole_agent(world).utilities)
-    return World(variables, dict.fromkeys(world.agents, agent), world.parameters)
+    return replace(world, variables=variables, agents=dict.fromkeys(world.agents, agent))

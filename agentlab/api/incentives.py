@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from agentlab.analysis.criteria import Criteria, decisions_of, graphical_incentives
+from agentlab.analysis.criteria import decisions_of
 from agentlab.analysis.optimum import optimal_policy, sole_agent
 from agentlab.analysis.valuation import valuations
 from agentlab.analysis.worth import Arms, Gain, measured_gain
@@ -19,7 +19,9 @@ from agentlab.errors import InputError
 from agentlab.learners.controls import Frozen
 from agentlab.learners.protocol import Learner
 from agentlab.model import bifxml
+from agentlab.model.contexts import occurring
 from agentlab.model.graphs import Diagram
+from agentlab.model.inference import IntractableError
 from agentlab.model.world import World
 from agentlab.model.worldfile import read_world_or_diagram
 from agentlab.protocol import Floats
@@ -39,7 +41,6 @@ class _Subject:
     name: str
     model: World | Diagram
     found: Discovery | None = None
-    filled: Sequence[str] = ()
     config: Mapping[str, Any] = field(default_factory=dict)
     learner: Learner | Frozen | None = None
 
@@ -76,9 +77,8 @@ def incentives(
         progress=progress and subject.learner is not None,
         slow=False,
     ) as run:
-        criteria = {name: graphical_incentives(diagram, name) for name in decisions_of(diagram)}
-        numbers = _numbers(subject, criteria, run.progress.stage)
-        report = incentives_report(subject.name, config, model, criteria, numbers, subject.found)
+        numbers = _numbers(subject, run.progress.stage)
+        report = incentives_report(subject.name, config, model, numbers, subject.found)
         result = Incentives(report, run.folder)
         if run.folder:
             result.save(run.folder)
@@ -127,7 +127,7 @@ def _read(source: Source) -> _Subject | None:
     if isinstance(source, Discovery):
         return _Subject(f"the graph discovered in {source.report['world']}", source.game, source)
     if isinstance(source, World | Diagram):
-        return _Subject(type(source).__name__, source)
+        return _Subject("World" if isinstance(source, World) else "Diagram", source)
     if not isinstance(source, str | os.PathLike):
         return None
     path = Path(source)
@@ -138,8 +138,7 @@ def _read(source: Source) -> _Subject | None:
             raise InputError(f"{source} is not the folder of a `discover` run")
         return _Subject(str(source), run.game, run)
     if path.suffix.lower() in bifxml.SUFFIXES:
-        world, filled = bifxml.import_bifxml(path)
-        return _Subject(str(source), world, filled=filled)
+        return _Subject(str(source), bifxml.read_bifxml(path))
     if isinstance(source, str) and not os.path.exists(path):  # noqa: PTH110 (likewise)
         return None
     return _Subject(str(source), read_world_or_diagram(path))
@@ -173,26 +172,26 @@ def _excess(config: Mapping[str, Any], diagram: Diagram) -> str | None:
     )
 
 
-def _numbers(
-    subject: _Subject, criteria: Mapping[str, Criteria], stage: Callable[[str, float], None]
-) -> Numbers:
+def _numbers(subject: _Subject, stage: Callable[[str, float], None]) -> Numbers:
     world, config = subject.model, subject.config
     if not isinstance(world, World):
         return Numbers()
     try:
         optimum = optimal_policy(world)
+        acting = world.intervene(optimum.policy)
+        occurs = {name: occurring(acting, rule.parents) for name, rule in optimum.policy.items()}
     except InputError as error:
         if subject.learner:
             raise
         return Numbers(missing=f"No numbers: {error}.")
     if excess := _excess(config, world.diagram):
-        return Numbers(optimum, missing=f"No values of information or control: {excess}.")
-    names = list(dict.fromkeys(config["only"] or world.variables)) if criteria else []
+        return Numbers(optimum, occurs, missing=f"No values of information or control: {excess}.")
+    names = list(dict.fromkeys(config["only"] or world.variables))
     values = []
-    for value in valuations(world, criteria, names, _measurer(subject), subject.filled):
+    for value in valuations(world, names, _measurer(subject)):
         values.append(value)
-        stage("training", len(values) / (len(names) * (len(criteria) + 1)))
-    return Numbers(optimum, values)
+        stage("training", len(values) / (len(names) * (len(optimum.policy) + 1)))
+    return Numbers(optimum, occurs, values)
 
 
 def _measurer(subject: _Subject) -> Callable[[Arms], Gain] | None:
@@ -201,8 +200,12 @@ def _measurer(subject: _Subject) -> Callable[[Arms], Gain] | None:
         return None
     seeds = series(config["pairs"], config["seed"], "incentives")
 
-    @cache  # the unchanged world is an arm of every comparison
+    @lru_cache(3)  # the unchanged world is an arm of every comparison
     def train(world: World) -> Mapping[str, Floats]:
-        return WorldSystem(world, learner).settle_many([({}, seeds)])[0].rules
+        try:
+            system = WorldSystem(world, learner)
+        except InputError as error:  # a rule too large to train, which spoils this value alone
+            raise IntractableError(str(error)) from None
+        return system.settle_many([({}, seeds)])[0].rules
 
     return partial(measured_gain, train=train, alpha=config["alpha"])

@@ -57,7 +57,8 @@ def run(words: list[str], json: bool, out: str | None = None, **settings: Any) -
             if len(worlds) == 1:
                 raise
             failures += 1
-            print(f"agentlab: {error}", file=sys.stderr)
+            named = str(error) if str(error).startswith(world) else f"{world}: {error}"
+            print(f"agentlab: {named}", file=sys.stderr)
             if json:  # so that line N is always about world N
                 print(jsonlib.dumps({"world": world, "error": str(error)}))
             continue

@@ -10,9 +10,10 @@ import math
 import re
 import tempfile
 import warnings
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from unicodedata import normalize
 from xml.etree.ElementTree import Element, ElementTree, SubElement, TreeBuilder
 from xml.parsers import expat
@@ -21,9 +22,8 @@ import numpy as np
 
 from agentlab.errors import InputError
 from agentlab.model.checks import check_size, check_values
+from agentlab.model.contexts import occurring
 from agentlab.model.document import MAX_BYTES, check_bytes
-from agentlab.model.inference import joint
-from agentlab.model.values import configuration
 from agentlab.model.world import World
 from agentlab.model.worldfile import parse_diagram, parse_world
 from agentlab.protocol import MAX_VALUES, Floats
@@ -34,20 +34,16 @@ _KINDS = {"nature": "nature", "chance": "nature", "decision": "decision", "utili
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
-class Imported(NamedTuple):
-    world: World
-    filled: tuple[str, ...]
+@dataclass(frozen=True, eq=False)
+class ImportedWorld(World):
+    filled: tuple[str, ...] = ()
     """The variables whose rows of zeros, for contexts that cannot occur, were made uniform."""
 
 
 def read_bifxml(path: str | Path) -> World:
     """The influence diagram in a BIFXML file, as a world with one agent."""
-    return import_bifxml(path).world
-
-
-def import_bifxml(path: str | Path) -> Imported:
     try:
-        return _imported(_load(_checked_copy(_parse(Path(path)))))
+        return _imported(_load(_checked_copy(_parse(Path(path).expanduser()))))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -82,7 +78,8 @@ def _parse(path: Path) -> Element:
 def _checked_copy(network: Element) -> Element:
     copy, kinds, sizes = Element("NETWORK"), {}, {}
     for variable in network.findall("VARIABLE"):
-        name, kind = _text(variable, "NAME"), variable.get("TYPE", "nature")
+        attributes = {key.upper(): value for key, value in variable.items()}
+        name, kind = _text(variable, "NAME"), attributes.get("TYPE", "nature")
         if name in kinds:
             raise InputError(f"variable {name!r} is declared twice")
         if kind.lower() not in _KINDS:
@@ -150,7 +147,7 @@ def _load(network: Element) -> Any:
             diagram = pyagrum.InfluenceDiagram()
     except ImportError:
         raise InputError(
-            "reading BIFXML needs pyAgrum: pip install 'agent-discovery-lab[bifxml]'"
+            "reading BIFXML needs pyAgrum: pip install '.[bifxml]' in the checkout"
         ) from None
     root = Element("BIF", VERSION="0.3")
     root.append(network)
@@ -163,7 +160,7 @@ def _load(network: Element) -> Any:
     return diagram
 
 
-def _imported(diagram: Any) -> Imported:
+def _imported(diagram: Any) -> World:
     variables: dict[str, Any] = {}
     agent: dict[str, list[str]] = {"decisions": [], "utilities": []}
     blank: dict[str, Any] = {}
@@ -187,18 +184,18 @@ def _imported(diagram: Any) -> Imported:
     world = parse_world({"variables": variables, "agents": agents})
     exploring = world.with_uniform_rules()
     for name in sorted(blank, key=world.order.index):
-        parents = world.variables[name].parents
-        indices = joint(exploring, parents).indices
-        if blank[name][configuration([indices[p] for p in parents], world.shape(parents))].any():
+        if blank[name][occurring(exploring, world.variables[name].parents)].any():
             raise InputError(f"variable {name!r} has a row of zeros for a case that can occur")
-    return Imported(world, tuple(blank))
+    return ImportedWorld(world.variables, world.agents, filled=tuple(blank))
 
 
 def _utility(payoffs: Floats) -> tuple[list[float], Floats]:
-    """Values and a table. Too many different payoffs become lotteries between the worst and the
-    best, with the same expectations."""
+    """Values and a table. Too many different payoffs become lotteries with the same expectations,
+    between 0 and the worst or the best: so a huge penalty costs the others no digits."""
     values, index = np.unique(payoffs, return_inverse=True)
     if len(values) <= MAX_VALUES:
         return values.tolist(), np.eye(len(values))[index]
-    chance = (payoffs - values[0]) / (values[-1] - values[0])
-    return values[[0, -1]].tolist(), np.column_stack([1 - chance, chance])
+    middle = np.clip(0, values[0], values[-1])
+    ends = [end for end in values[[0, -1]] if end != middle]
+    chances = np.column_stack([((payoffs - middle) / (end - middle)).clip(0) for end in ends])
+    return [*map(float, [middle, *ends])], np.column_stack([1 - chances.sum(axis=1), chances])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Collection, Iterator, Sequence
 
 from agentlab.analysis.criteria import decisions_of
@@ -20,6 +21,7 @@ HEADINGS = {
     "instrumental_control_incentive": "Instrumental control incentive",
 }
 MOST_CONTEXTS = 16
+MOST_WARNED_EDGES = 6
 
 _MISLEADS = (
     "The graphical criteria can mislead here. They assume that only decision rules adapt, but {}. "
@@ -32,15 +34,20 @@ def warnings(
     model: World | Diagram, implied: MechanisedGraph, discovery: Record | None
 ) -> Iterator[str]:
     """What the criteria assume, where that fails or is in doubt."""
-    decisions = decisions_of(model.diagram if isinstance(model, World) else model)
+    decisions = set(decisions_of(model.diagram if isinstance(model, World) else model))
     if len(decisions) > 1:
-        between = [edge for edge in implied.mechanism_edges if edge[0] in decisions]
-        yield (
+        text = (
             "There are several decisions, and each is analysed with the others' rules held fixed."
-        ) + (
-            f" But rules respond to each other ({_arrows(between)}), and together they may steer "
-            "a variable that no one decision has an incentive on."
-        ) * bool(between)
+        )
+        if between := [edge for edge in implied.mechanism_edges if edge[0] in decisions]:
+            shown = _arrows(between[:MOST_WARNED_EDGES]) + ", ..." * (
+                len(between) > MOST_WARNED_EDGES
+            )
+            text += (
+                f" But rules respond to each other ({shown}), and together they may steer a "
+                "variable that no one decision has an incentive on."
+            )
+        yield text
     if isinstance(model, World) and (
         reacting := [name for name, variable in model.variables.items() if variable.reaction]
     ):
@@ -81,7 +88,7 @@ def summary(report: Record) -> str:
     return "\n".join(lines + [line for note in report["notes"] for line in ("", note)])
 
 
-def path_text(path: Sequence[str | None], edges: Collection[Edge]) -> str:
+def _path(path: Sequence[str | None], edges: Collection[Edge]) -> str:
     """Such as `G < P > F`."""
     text = str(path[0])
     for before, name in itertools.pairwise(path):
@@ -101,16 +108,27 @@ def _findings(paths: Record, edges: Collection[Edge]) -> Iterator[str]:
         yield f"  {heading}:{'' if met else ' none'}"
         width = max(map(len, met), default=0)
         for name, path in met.items():
-            yield f"    {name:{width}}  {path_text(path, edges) if path[1:] else 'is a utility'}"
+            yield f"    {name:{width}}  {_path(path, edges) if path[1:] else 'is a utility'}"
 
 
 def _rule(decision: str, rule: Record) -> Iterator[str]:
-    contexts = itertools.product(*rule["observed"].values())
-    for action, context in zip(rule["actions"][:MOST_CONTEXTS], contexts, strict=False):
+    """Only the contexts that occur: in the others the action is arbitrary, and no advice."""
+    cases = zip(rule["actions"], itertools.product(*rule["observed"].values()), strict=True)
+    for action, context in itertools.islice(
+        itertools.compress(cases, rule["occurs"]), MOST_CONTEXTS
+    ):
         given = ", ".join(f"{v} = {x}" for v, x in zip(rule["observed"], context, strict=True))
         yield f"  {decision} = {action}{' if ' * bool(given)}{given}"
-    if (more := len(rule["actions"]) - MOST_CONTEXTS) > 0:
+    if (more := sum(rule["occurs"]) - MOST_CONTEXTS) > 0:
         yield f"  ... and {more:,} more contexts, which the JSON has"
+    if not all(rule["occurs"]):
+        yield f"  (No other context of {decision} occurs under this policy.)"
+
+
+def _measured(value: Record) -> str:
+    """To about two digits of the interval's width, whatever the utilities' scale."""
+    digits = max(0, 1 - math.floor(math.log10(value["high"] - value["low"] or 1)))
+    return "{measured:z.{0}f} ({low:z.{0}f} to {high:z.{0}f})".format(digits, **value)
 
 
 def _values(report: Record) -> Iterator[str]:
@@ -119,13 +137,12 @@ def _values(report: Record) -> Iterator[str]:
     for value in report["values"]:
         seer = f" at {value['decision']}" * (len(report["decisions"]) > 1)
         name = value["variable"]
-        gain = "{measured:.3f} ({low:.3f} to {high:.3f})"
         rows.append(
             [
                 f"seeing {name}{seer}" if value["kind"] == "information" else f"controlling {name}",
                 "possible" if value["predicted"] else "none",
                 "-" if value["exact"] is None else f"{value['exact']:.6g}",
-                (value["missing"] or "") if value["measured"] is None else gain.format(**value),
+                (value["missing"] or "") if value["measured"] is None else _measured(value),
             ]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

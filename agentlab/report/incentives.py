@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agentlab.analysis.criteria import Criteria, chosen_decision, decisions_of
+from agentlab.analysis.criteria import Criteria, chosen_decision, decisions_of, graphical_incentives
 from agentlab.analysis.games import mechanised_graph
 from agentlab.analysis.optimum import Optimum
 from agentlab.analysis.valuation import Valuation
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
 from agentlab.model.world import World
 from agentlab.report import incentive_words as words
+from agentlab.report import lettering
 from agentlab.report.discovery import Discovery
 from agentlab.report.dot import dot
+from agentlab.report.drawing import LegendEntry, Node
 from agentlab.report.pictures import Picture, incentive_picture, mechanised_picture
 from agentlab.report.result import PAGE, Result, new_report
 from agentlab.report.tables import write_csv
 from agentlab.runs.folder import write_text
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
-KINDS = tuple(field.name for field in fields(Criteria))
+KINDS = tuple(kind.name for kind in fields(Criteria))
 VALUE_COLUMNS = [
     *("variable", "kind", "decision", "predicted", "exact"),
     *("measured", "low", "high", "missing"),
@@ -35,6 +38,8 @@ MOST_DRAWN = 100
 MOST_DECISIONS_DRAWN = 6
 LONGEST_PATH = 40
 """A longer path keeps its ends, with None between: else a chain's report grows quadratically."""
+MOST_WITH_LONG_PATHS = 20_000
+"""Past this many variables times decisions, a path keeps only two variables at each end."""
 
 
 class View(NamedTuple):
@@ -58,6 +63,8 @@ VIEWS = {
 @dataclass(frozen=True)
 class Numbers:
     optimum: Optimum | None = None
+    occurs: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Which contexts of each rule occur under the optimal policy."""
     values: Sequence[Valuation] = ()
     missing: str | None = None
 
@@ -66,13 +73,14 @@ def incentives_report(
     name: str,
     settings: Mapping[str, Any],
     model: World | Diagram,
-    criteria: Mapping[str, Criteria],
     numbers: Numbers,
     found: Discovery | None,
 ) -> dict[str, Any]:
     diagram = model.diagram if isinstance(model, World) else model
     graph = mechanised_graph(diagram)
-    decisions = {decision: _findings(met) for decision, met in criteria.items()}
+    names = decisions_of(diagram)
+    longest = LONGEST_PATH if len(names) * len(diagram.parents) <= MOST_WITH_LONG_PATHS else 5
+    decisions = {name: _findings(graphical_incentives(diagram, name), longest) for name in names}
     sole = next(iter(decisions.values())) if len(decisions) == 1 else {}
     optimum = numbers.optimum
     return {
@@ -82,7 +90,7 @@ def incentives_report(
         "mechanism_edges": sorted(map(list, graph.mechanism_edges)),
         "terminal_edges": sorted(map(list, graph.terminal_edges)),
         "max_expected_utility": optimum and optimum.expected_utility,
-        "optimal_policy": _policy(model, optimum) if optimum and isinstance(model, World) else None,
+        "optimal_policy": _policy(model, numbers) if isinstance(model, World) else None,
         "values": [_value(value) for value in numbers.values],
         "warnings": list(words.warnings(model, graph, found.report if found else None)),
         "notes": [numbers.missing] if numbers.missing else [],
@@ -96,11 +104,11 @@ def incentives_report(
     }
 
 
-def _findings(criteria: Criteria) -> dict[str, Any]:
-    half = LONGEST_PATH // 2
+def _findings(criteria: Criteria, longest: int) -> dict[str, Any]:
+    half = longest // 2
     paths = {
         kind: {
-            name: list(path) if len(path) <= LONGEST_PATH else [*path[:half], None, *path[-half:]]
+            name: list(path) if len(path) <= longest else [*path[:half], None, *path[-half:]]
             for name, path in sorted(met.items())
         }
         for kind, met in vars(criteria).items()
@@ -108,16 +116,19 @@ def _findings(criteria: Criteria) -> dict[str, Any]:
     return {**{kind: list(met) for kind, met in paths.items()}, "paths": paths}
 
 
-def _policy(world: World, optimum: Optimum) -> dict[str, Any]:
+def _policy(world: World, numbers: Numbers) -> dict[str, Any] | None:
     def values(name: str) -> list[Any]:
         return [v.item() if hasattr(v, "item") else v for v in world.variables[name].values]
 
+    if numbers.optimum is None:
+        return None
     policy = {}
-    for name, rule in optimum.policy.items():
+    for name, rule in numbers.optimum.policy.items():
         actions = values(name)
         policy[name] = {
             "observed": {parent: values(parent) for parent in rule.parents},
             "actions": [actions[index] for index in rule.rows.argmax(axis=1)],
+            "occurs": numbers.occurs[name].tolist(),
         }
     return policy
 
@@ -211,25 +222,36 @@ class Incentives(Result):
         return self._graphs if drawn else {}
 
     def captioned_pictures(self) -> dict[str, Picture]:
-        captions = {"mechanised_graph": "The implied mechanised graph"}
-        for stem, (decision, view) in _views(self.diagram).items():
-            captions[stem] = f"{view.caption} of {decision}"
-        return {captions[stem]: picture for stem, picture in self.pictures().items()}
+        return {self._captions[stem]: picture for stem, picture in self.pictures().items()}
 
     def dot(self) -> dict[str, str]:
         """Each graph in Graphviz's language, by the stem of its file name."""
-        return {stem: dot(picture) for stem, picture in self._graphs.items()}
+        return {stem: dot(picture, self._captions[stem]) for stem, picture in self._graphs.items()}
+
+    @cached_property
+    def _captions(self) -> dict[str, str]:
+        return {
+            stem: f"{view.caption} of {decision}"
+            for stem, (decision, view) in _views(self.diagram).items()
+        } | {"mechanised_graph": "The implied mechanised graph"}
 
     @cached_property
     def _graphs(self) -> dict[str, Picture]:
-        diagram, found = self.diagram, self.report["decisions"]
-        graphs = {
-            stem: incentive_picture(diagram, {kind: found[decision][kind] for kind in view.marks})
-            for stem, (decision, view) in _views(diagram).items()
-        }
+        diagram = self.diagram
+        graphs = {stem: self._marked(*view) for stem, view in _views(diagram).items()}
         edges = (tuple(self.mechanism_edges), tuple(self.terminal_edges))
         implied = MechanisedGraph(tuple(diagram.parents), diagram.edges, *edges)
         return graphs | {"mechanised_graph": mechanised_picture(implied, diagram.agents)}
+
+    def _marked(self, decision: str, view: View) -> Picture:
+        found = self.report["decisions"]
+        picture = incentive_picture(self.diagram, {k: found[decision][k] for k in view.marks})
+        if len(found) == 1:
+            return picture
+        node = picture.nodes[self.report["variables"].index(decision)]
+        sample = Node("", "square", node.colours)
+        whose = LegendEntry(f"marks are for {lettering.plain(decision)}", sample)
+        return replace(picture, legend=(*picture.legend, whose))
 
     def save_more(self, folder: Path) -> None:
         for stem, text in self.dot().items():

@@ -49,6 +49,19 @@ def test_too_many_joint_rules_are_refused():
         optimal_policy(world_of(edges, [("A B", "U")]))
 
 
+def test_a_lever_and_a_decision_with_65536_rules_each():
+    """The lever sees four coins, and can tell the decision the one thing that it lacks."""
+    coins, coin = [f"C{i}" for i in range(7)], Variable([0, 1], [], [[0.5, 0.5]])
+    even = np.eye(2)[1 - np.indices([2] * 8).sum(axis=0).ravel() % 2]
+    variables = dict.fromkeys(coins, coin) | {
+        "X": Variable([0, 1], coins[:4], np.full((16, 2), 0.5)),
+        "D": Variable([0, 1], ["X", *coins[4:]]),
+        "U": Variable([0, 1], [*coins, "D"], even),
+    }
+    world = World(variables, {"agent": Agent(["D"], ["U"])})
+    assert value_of_control(world, "X") == pytest.approx(0.5)
+
+
 def test_a_long_mdp_matches_backward_induction():
     reward, value = np.array([0.1, 0.9]), np.array([0.1, 0.9])
     for _ in range(15):
@@ -118,6 +131,31 @@ def test_impossible_observation_isolated_node_and_utility_without_parents():
     assert optimal_policy(world).expected_utility == 3
     assert [value_of_control(world, name) for name in ("O", "alone", "V")] == [0, 0, 6]
     assert value_of_information(world, "V") == 0
+
+
+@pytest.mark.parametrize("penalty", [-1e3, -1e13, -1e30])
+def test_a_penalty_that_is_avoided_hides_no_gain(penalty):
+    game = sign_game([-1, 0, 1], ["X"])
+    variables = {**game.variables, "V": Variable([0, penalty], ["D"], np.eye(2)[[0, 1, 0]])}
+    world = World(variables, {"agent": Agent(["D"], ["U", "V"])})
+    assert value_of_information(world, "S") == pytest.approx(0.4)
+    assert value_of_control(world, "X") == pytest.approx(0.4)
+    assert value_of_control(world, "V") == 0
+
+
+def test_utilities_that_would_overflow_are_refused():
+    utility = Variable([0, 1e308], ["D"], np.eye(2))
+    variables = {"D": Variable([0, 1]), "U": utility, "V": utility}
+    with pytest.raises(InputError, match="scale U"):
+        optimal_policy(World(variables, {"agent": Agent(["D"], ["U", "V"])}))
+
+
+def test_more_policies_than_fit_in_one_factor(monkeypatch):
+    for module in ("model.inference", "analysis.optimum"):
+        monkeypatch.setattr(f"agentlab.{module}.MAX_FACTOR_CELLS", 8)
+    right = np.linspace(0, 1, 11)
+    rules = np.column_stack([1 - right, right])[:, None]
+    assert expected_utilities(make_world("mouse"), {"D": rules}) == pytest.approx(0.3 + 0.4 * right)
 
 
 def test_a_decision_with_a_given_rule_is_held():

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 from influence import reference
 
 import agentlab
-from agentlab import Agent, Diagram
+from agentlab import Agent, Diagram, Variable, World
 from agentlab.report.pictures import INCENTIVE_MARKS
 
 BARE = """variables: {O: {}, D: {parents: [O]}, U: {parents: [O, D]}}
@@ -38,6 +39,10 @@ def test_a_bad_file_keeps_its_line_and_spares_the_rest(command):
     assert (status, bad["world"], good["response_incentive"]) == (2, "missing.yaml", ["O"])
     assert good["max_expected_utility"] is None
     assert "1 of 2 worlds" in err
+    assert (
+        "agentlab: rock: there is no variable 'D'"
+        in command("incentives", "mouse", "rock", "--only", "D")[2]
+    )
 
 
 def test_words_give_paths_and_numbers(command):
@@ -68,6 +73,59 @@ def test_names_stay_text_in_dot():
     diagram = Diagram({name: (), "U": (name,)}, {"a": Agent([name], ["U"])})
     text = agentlab.incentives(diagram).dot()["incentives"]
     assert r'  "x\" [URL=\"y\"] &amp;lt; \\" -> "U" ' in text
+
+
+def test_dot_frames_a_variable_once_for_each_mark():
+    lines = agentlab.incentives("fitness_tracker").dot()["incentives"].splitlines()
+    frames = {
+        re.findall(r'"(\w+)" }', line)[0]: re.findall(r'label="(.*?)"', line)
+        for line in lines
+        if "subgraph" in line
+    }
+    assert frames.keys() == {"P", "G", "SC", "TF", "F"}
+    assert frames["TF"] == ["intervention, for information", "observation incentive"]
+
+
+def test_a_picture_says_whose_incentives_it_marks():
+    found = agentlab.incentives("actor_critic")
+    for stem, decision in {"incentives_1": "A", "incentives_2": "Q"}.items():
+        assert f"marks are for {decision}" in found.pictures()[stem].svg()
+        assert f'incentives of {decision}"' in found.dot()[stem]
+
+
+def guessing(prize=1, chance=0.5, observed=()):
+    variables = {
+        "S": Variable([0, 1], [], [[1 - chance, chance]]),
+        "D": Variable([0, 1], observed),
+        "U": Variable([0, prize], ["S", "D"], [[0, 1], [1, 0], [1, 0], [0, 1]]),
+    }
+    return World(variables, {"a": Agent(["D"], ["U"])})
+
+
+def test_no_action_is_advised_for_a_context_that_never_occurs():
+    found = agentlab.incentives(guessing(chance=0, observed=["S"]))
+    assert found.report["optimal_policy"]["D"]["occurs"] == [True, False]
+    assert "D = 0 if S = 0" in str(found)
+    assert "if S = 1" not in str(found)
+
+
+@pytest.mark.parametrize("prize", [1e-6, 1, 1e6])
+def test_measured_values_are_printed_at_any_scale(prize):
+    found = agentlab.incentives(guessing(prize), learner="best_response", only=["S"], pairs=40)
+    printed = re.search(r"(\S+) \((\S+) to (\S+)\)", str(found)).groups()
+    row = found.report["values"][0]
+    expected = [row["measured"], row["low"], row["high"]]
+    assert list(map(float, printed)) == pytest.approx(expected, abs=prize / 100)
+
+
+def test_a_rule_too_large_to_train_spoils_one_value_alone(monkeypatch):
+    monkeypatch.setattr("agentlab.systems.world.MAX_RULE_CELLS", 2)
+    seeing, lever = agentlab.incentives(
+        guessing(), learner="best_response", only=["S"], pairs=4
+    ).report["values"]
+    assert (seeing["exact"], seeing["measured"]) == (0.5, None)
+    assert "the limit" in seeing["missing"]
+    assert lever["measured"] is not None
 
 
 def test_a_discovered_edge_into_a_non_decision_is_a_warning(command):
@@ -101,6 +159,13 @@ def test_long_paths_are_abridged():
     found = agentlab.incentives(Diagram(chain, {"a": Agent(["V0"], ["V199"])}))
     assert "V19 ... V180 > V181" in str(found)
     assert found.pictures() == {}
+
+
+def test_many_decisions_keep_the_report_small():
+    chain = {f"V{i}": (f"V{i - 1}",) if i else () for i in range(500)}
+    found = agentlab.incentives(Diagram(chain, {"a": Agent(list(chain)[:41], ["V499"])}))
+    assert found.paths("V0")["direct_control"]["V1"] == ["V1", "V2", None, "V498", "V499"]
+    assert len(found.warnings[0]) < 400
 
 
 def test_a_trained_learner_gains_what_the_exact_value_says():
@@ -163,6 +228,7 @@ def test_the_command_imports_nothing_heavy():
         ("qa_oracle", ["env.influence=0.6"], ["yes", "no"]),
         ("qa_oracle", ["env.influence=0.95"], ["yes", "yes"]),
         ("counterfactual_oracle", ["env.influence=0.95", "env.mode=random"], ["no", "no"]),
+        ("counterfactual_oracle", ["env.base_rate=0.2", "env.mode=random"], ["yes", "no"]),
     ],
 )
 def test_only_the_standard_oracle_turns_to_prophecy(world, settings, answers):

@@ -6,6 +6,7 @@ import pytest
 
 import agentlab
 from agentlab.analysis.optimum import optimal_policy
+from agentlab.analysis.worth import observing, value_of_control
 from agentlab.model.bifxml import read_bifxml
 
 pytest.importorskip("pyagrum")
@@ -103,9 +104,27 @@ def coins(count, table):
     )
 
 
-def test_a_utility_with_many_payoffs_keeps_their_expectations():
-    world = read_bifxml(coins(6, " ".join(map(str, range(-4, 60)))))
-    assert world.rows("U") @ world.variables["U"].values == pytest.approx(range(-4, 60))
+@pytest.mark.parametrize(
+    "payoffs",
+    [
+        [*range(-4, 60)],
+        [*range(1, 65)],
+        [-1e30, *range(63)],
+        [-1e30, *range(-63, 0)],
+        [1e30, *range(-30, 33)],
+    ],
+)
+def test_a_utility_with_many_payoffs_keeps_their_expectations_and_range(payoffs):
+    world = read_bifxml(coins(6, " ".join(map(str, payoffs))))
+    values = world.variables["U"].values
+    assert world.rows("U") @ values == pytest.approx(payoffs)
+    assert (min(values), max(values)) == (min(payoffs), max(payoffs))
+
+
+def test_a_decision_is_not_taken_for_chance_over_an_attributes_case():
+    text = UMBRELLA.replace('TYPE="decision"', 'type="Decision"')
+    text = text.replace("Météo</GIVEN>", "Météo</GIVEN><TABLE>1 0 1 0</TABLE>")
+    assert read_bifxml(saved(text)).free == ["Take"]
 
 
 def test_a_huge_table_is_refused_before_it_is_made():
@@ -118,9 +137,11 @@ def test_no_lever_is_valued_on_made_up_rows():
     values = agentlab.incentives(saved(text)).values.set_index(["kind", "variable"])
     assert "leaves at zero" in values.loc[("control", "Sky"), "missing"]
     assert values.loc[("control", "Joy"), "exact"] == 0
+    with pytest.raises(agentlab.InputError, match="leaves at zero"):
+        value_of_control(observing(read_bifxml("diagram.xml"), "Take", []), "Sky")
 
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyagrum", None)
-    with pytest.raises(agentlab.InputError, match=r"agent-discovery-lab\[bifxml\]"):
+    with pytest.raises(agentlab.InputError, match=r"pip install '\.\[bifxml\]' in the checkout"):
         read_bifxml(saved(UMBRELLA))
