@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from agentlab.analysis.trails import directed_path, relevant_mechanisms
+from agentlab.analysis.trails import relevant_mechanisms
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph, reach
 
 
@@ -33,12 +33,10 @@ def mechanised_graph(diagram: Diagram) -> MechanisedGraph:
     edges: list[Edge] = []
     terminal: list[Edge] = []
     for agent in diagram.agents.values():
+        up_to_utilities = {**diagram.children, **dict.fromkeys(agent.utilities, ())}
         for decision in agent.decisions:
             relevant = relevant_mechanisms(diagram, decision, agent.utilities)
             edges += [(name, decision) for name in diagram.parents if name in relevant]
-            terminal += [
-                (utility, decision)
-                for utility in agent.utilities
-                if directed_path(diagram, decision, [utility], avoid=agent.utilities)
-            ]
+            reached = reach(up_to_utilities, [decision])
+            terminal += [(utility, decision) for utility in agent.utilities if utility in reached]
     return MechanisedGraph(tuple(diagram.parents), diagram.edges, tuple(edges), tuple(terminal))

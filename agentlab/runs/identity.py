@@ -18,8 +18,8 @@ import numpy as np
 from agentlab.runs.seeds import digest
 
 _LIBRARIES = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
-_SCALARS = str | bytes | int | float | range | Path | np.generic
-_DATA = _SCALARS | Mapping | list | tuple | set | frozenset | np.ndarray
+_SCALARS = (str, bytes, int, float, range, Path, np.generic)
+_DATA = (*_SCALARS, Mapping, list, tuple, set, frozenset, np.ndarray, SimpleNamespace, Namespace)
 
 
 def fingerprint(thing: object) -> str:
@@ -94,9 +94,7 @@ def _names(code: CodeType) -> list[str]:
 
 def _telling(thing: object) -> bool:
     """Whether a global is data or code, rather than a library's handle such as a logger."""
-    plain = isinstance(
-        thing, _DATA | ModuleType | FunctionType | type | SimpleNamespace | Namespace
-    )
+    plain = isinstance(thing, (*_DATA, ModuleType, FunctionType, type))
     return plain or dataclasses.is_dataclass(thing) or _is_users(inspect.getmodule(type(thing)))
 
 

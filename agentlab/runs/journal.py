@@ -6,6 +6,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +19,20 @@ class Journal:
     """Arrays of value indices by key, in SQLite: a write happens whole or not at all."""
 
     def __init__(self, path: Path) -> None:
-        self._database = sqlite3.connect(path)
+        self._path = path
+
+    @cached_property
+    def _database(self) -> sqlite3.Connection:
+        """Opened on first use, so that a job without experiments leaves no file."""
+        database = sqlite3.connect(self._path)
         try:
-            self._database.execute(
+            database.execute(
                 "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, shape TEXT, data BLOB)"
             )
         except sqlite3.DatabaseError as error:
-            self.close()
-            raise InputError(f"{path} cannot be read ({error}); move it to start again") from None
+            database.close()
+            raise InputError(f"{self._path} is damaged ({error}): move it to start again") from None
+        return database
 
     def get(self, key: str) -> Indices | None:
         query = "SELECT shape, data FROM results WHERE key = ?"
@@ -42,4 +49,5 @@ class Journal:
             self._database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
 
     def close(self) -> None:
-        self._database.close()
+        if "_database" in vars(self):
+            self._database.close()
