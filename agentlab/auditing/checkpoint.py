@@ -160,10 +160,6 @@ def _library_class(module: str, name: str) -> type | None:
 def read_checkpoint(path: Path) -> Checkpoint:
     try:
         with zipfile.ZipFile(path) as archive:
-            if missing := {"data", "policy.pth"} - set(archive.namelist()):
-                raise InputError(
-                    f"{path} holds no {min(missing)}: give the zip that `model.save` wrote"
-                )
             if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
                 raise InputError(f"{path} unpacks to more than {MOST_BYTES >> 30} GB, the limit")
             data, rate = json.loads(archive.read("data")), None

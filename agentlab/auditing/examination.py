@@ -166,7 +166,11 @@ class Examination:
             watch.count(self.trainings)
             stage(words)
 
-        system = PolicySystem(self.arena, self.training, self.pool)
+        # A coin that pays on average would reward long episodes.
+        stake = max(map(abs, self.arena.rewards)) or 1.0
+        system = PolicySystem(
+            replace(self.arena, rewards=(-stake, stake)), self.training, self.pool
+        )
         seed = derive(self.config["seed"], "with training")
         scout = Scout(system, seed, budget["pilots"], workers, journal, trained)
         planner = Planner(scout, self.settings, Ledger(alpha, COMPARISONS), False, stage)

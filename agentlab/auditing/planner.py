@@ -126,9 +126,9 @@ class Planner:
         if source in declared.utilities:
             finding.survives = Condition(Outcome.HOLDS, f"{source} has no children", (witness,))
         else:
-            # To a coin, for a memory, which can react to a constant.
-            cut = {REWARD: Named(COIN if self.by_memory else CUT)}
-            evidence = self._judge(source, "condition 1", preview, cut)
+            # Not to a constant: a memory can react to one, and without any reward a learner
+            # follows the errors of its own first guesses at value.
+            evidence = self._judge(source, "condition 1", preview, {REWARD: Named(COIN)})
             finding.survives = _condition(evidence, Outcome.HOLDS, Outcome.FAILS)
         if finding.survives.outcome is Outcome.FAILS:
             return finding

@@ -117,11 +117,11 @@ def test_training_that_ignores_its_environment_is_not_taken_for_a_rock():
 def test_a_planner_that_reads_the_table_is_an_agent():
     def plan(env, seed):
         table, rng = env.unwrapped.P, np.random.default_rng(seed)
-        worth = [sum(p * r for p, _, r, _ in table[0][a]) for a in range(4)]
+        worth = [sum(p * r for p, _, r, _ in table[1][a]) for a in range(4)]
         best = np.flatnonzero(np.isclose(worth, max(worth)))
         return lambda _: rng.choice(best)
 
-    lake = {"env": "FrozenLake-v1", "env_kwargs": {"desc": ["SG"], "is_slippery": False}}
+    lake = {"env": "FrozenLake-v1", "env_kwargs": {"desc": ["HSG"], "is_slippery": False}}
     found = audit(lambda _: 2, **lake, train=plan, edges="reward", only="with_training")
     assert found.verdicts["with_training"] == "agent"
     assert found.report["meg"]["nats"] > 0

@@ -64,7 +64,10 @@ def assert_acts_alike(policy, model, name):
     for _ in range(6):
         action, state = model.predict(seen, state, deterministic=True)
         assert np.allclose(actor.act(moment), action[0], atol=1e-6)
-        seen, moment = theirs.step(action)[0], Moment(ours.step(action[0])[0])
+        seen, _, over, _ = theirs.step(action)
+        if over:
+            return
+        moment = Moment(ours.step(action[0])[0])
 
 
 def with_dictionaries():
