@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
 
 from agentlab.errors import InputError
+from agentlab.model.arrays import check_kind
 from agentlab.model.learning import LearningProcess
 from agentlab.model.pomdp import POMDP, History
 from agentlab.protocol import Floats, Indices
@@ -24,6 +25,7 @@ class POMDPEnv(gymnasium.Env[int, int]):
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012 (Gymnasium's own form)
 
     def __init__(self, pomdp: POMDP, render_mode: str | None = None) -> None:
+        check_kind("the environment", pomdp, POMDP)
         self.pomdp, self.render_mode = pomdp, render_mode
         self.observation_space: Any = Discrete(len(pomdp.observations))
         self.action_space: Any = Discrete(len(pomdp.actions))
@@ -75,7 +77,8 @@ class LearnedReward(gymnasium.Wrapper[Indices, int, int, int]):
     """
 
     def __init__(self, env: POMDP | gymnasium.Env[int, int], process: LearningProcess) -> None:
-        wrapped: Any = POMDPEnv(env) if isinstance(env, POMDP) else env
+        check_kind("the process", process, LearningProcess)
+        wrapped: Any = env if isinstance(env, gymnasium.Env) else POMDPEnv(env)
         super().__init__(wrapped)
         inner = wrapped.unwrapped
         if not isinstance(inner, POMDPEnv) or inner.pomdp.horizon is None:
@@ -86,7 +89,7 @@ class LearnedReward(gymnasium.Wrapper[Indices, int, int, int]):
         self.observation_space = MultiDiscrete(sizes)
         self._blank = np.zeros(len(sizes), dtype=np.int64)
         self._codes, self._filled = self._blank, 0
-        self._settled: dict[bytes, tuple[float, str, list[float]]] = {}
+        self._settled: dict[bytes, tuple[float, str, Floats]] = {}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -104,23 +107,29 @@ class LearnedReward(gymnasium.Wrapper[Indices, int, int, int]):
             return self._codes.copy(), 0.0, False, False, info
         if (settled := self._settled.get(key := self._codes.tobytes())) is None:
             history = self.history(self._codes)
-            belief = self.process.probabilities(history).tolist()
+            belief = self.process.probabilities(history)
             settled = self.process.payment(history), str(history), belief
             if len(self._settled) < _REMEMBERED_PAYMENTS:
                 self._settled[key] = settled
         payment, words, belief = settled
-        named = dict(zip(self.process.rewards, belief, strict=True))
+        named = self.process.by_name(belief)
         return self._codes.copy(), payment, True, False, {**info, "history": words, "belief": named}
 
     def history(self, observation: Indices) -> History:
         """The history that an observation of this environment stands for."""
-        codes = [code - 1 for code in observation.tolist() if code]
+        if observation not in self.observation_space:
+            raise InputError(f"the observation {observation} is not in {self.observation_space}")
+        codes = [code - 1 for code in np.asarray(observation).tolist() if code]
         seen = tuple(self.pomdp.observations[o] for o in codes[::2])
         return History(seen, tuple(self.pomdp.actions[a] for a in codes[1::2]))
 
     def encode(self, history: History) -> Indices:
         """The observation for `history`: to ask a trained agent what it would do there."""
-        codes, seen, done = self._blank.copy(), *history
-        codes[: 2 * len(seen) : 2] = [self.pomdp.observations.index(o) + 1 for o in seen]
-        codes[1 : 2 * len(done) : 2] = [self.pomdp.actions.index(a) + 1 for a in done]
+        check_kind("the history", history, History)
+        codes, seen, done = self._blank.copy(), history.observations, history.actions
+        try:
+            codes[: 2 * len(seen) : 2] = [self.pomdp.observations.index(o) + 1 for o in seen]
+            codes[1 : 2 * len(done) : 2] = [self.pomdp.actions.index(a) + 1 for a in done]
+        except ValueError:
+            raise InputError(f"{history} is too long, or has a name that the POMDP lacks") from None
         return codes

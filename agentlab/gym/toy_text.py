@@ -10,9 +10,10 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from agentlab.errors import InputError
-from agentlab.model.pomdp import MAX_TRANSITION_CELLS, POMDP
+from agentlab.model.pomdp import POMDP
 
 END = "end"
+MAX_CELLS = 2**25
 _ONLOOKERS = {
     *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Monitor", "RecordEpisodeStatistics"),
     *("RecordVideo", "RenderCollection", "HumanRendering"),
@@ -37,7 +38,7 @@ def from_toy_text(env: str | gymnasium.Env[Any, Any], **arguments: Any) -> POMDP
     if isinstance(env, str):
         try:
             made = gymnasium.make(env, **arguments)
-        except (gymnasium.error.Error, ImportError, TypeError, KeyError) as error:
+        except (gymnasium.error.Error, ImportError, TypeError, KeyError, ValueError) as error:
             raise InputError(f"cannot make {env}: {error}") from error
         with made:
             return from_toy_text(made)
@@ -45,8 +46,8 @@ def from_toy_text(env: str | gymnasium.Env[Any, Any], **arguments: Any) -> POMDP
         raise InputError(f"{', '.join(arguments)} can go with an id only, not with an environment")
     inner, horizon = _unwrap(env)
     n, actions = int(inner.observation_space.n), int(inner.action_space.n)
-    if (cells := (n + 1) ** 2 * actions) > MAX_TRANSITION_CELLS:
-        raise NoTableError(f"the table has {cells:,} cells; the limit is {MAX_TRANSITION_CELLS:,}")
+    if (cells := (n + 1) ** 2 * actions) > MAX_CELLS:
+        raise NoTableError(f"the table has {cells:,} cells; the limit is {MAX_CELLS:,}")
     transitions, paid = np.zeros((2, n + 1, actions, n + 1))
     transitions[n, :, n] = 1
     for s, a in np.ndindex(n, actions):

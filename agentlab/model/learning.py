@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from agentlab.errors import InputError
-from agentlab.model.pomdp import History, as_distributions, as_numbers
+from agentlab.model.arrays import as_distributions, as_numbers
+from agentlab.model.pomdp import History
 from agentlab.protocol import Floats
 
 Choice: TypeAlias = Any
@@ -36,6 +37,9 @@ class LearningProcess:
         """The belief, in the order of `rewards`."""
         return as_chances("the belief", history, self.belief(history), tuple(self.rewards))
 
+    def by_name(self, probabilities: Floats) -> dict[str, float]:
+        return dict(zip(self.rewards, probabilities.tolist(), strict=True))
+
     def payment(self, history: History) -> float:
         """The reward of `history`, averaged under the belief that it ends with."""
         paid = [reward(history) for reward in self.rewards.values()]
@@ -44,11 +48,12 @@ class LearningProcess:
 
 
 def as_chances(what: str, history: History, choice: Choice, names: Sequence[Any]) -> Floats:
-    listed = isinstance(choice, list) or (isinstance(choice, np.ndarray) and choice.ndim > 0)
-    if not (listed or isinstance(choice, Mapping)):
-        if choice in names:
-            return np.equal(range(len(names)), names.index(choice)).astype(float)
-        choice = choice if isinstance(choice, tuple) else {choice: 1}
+    if isinstance(choice, np.ndarray | np.generic):
+        choice = choice.tolist()  # NumPy would compare it with each part of a name that is a tuple
+    if not isinstance(choice, list | Mapping) and choice in names:
+        return np.equal(range(len(names)), names.index(choice)).astype(float)
+    if isinstance(choice, Hashable) and not isinstance(choice, tuple | Mapping):
+        choice = {choice: 1}
     if isinstance(choice, Mapping):
         for name in choice:
             if name not in names:

@@ -1,26 +1,34 @@
-"""The one finite (PO)MDP, its histories, and what makes its arrays valid."""
+"""The one finite (PO)MDP, and its histories."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import reprlib
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agentlab.errors import InputError
+from agentlab.model.arrays import as_count, as_distributions, as_rewards, as_transitions
 from agentlab.protocol import Floats
 
-MAX_TRANSITION_CELLS = 2**25
 
-
-class History(NamedTuple):
+@dataclass(frozen=True)
+class History:
     """What an agent has seen and done, by name. It sees once before it first acts."""
 
     observations: tuple[Any, ...]
     actions: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        seen, done = _listed("observations", self.observations), _listed("actions", self.actions)
+        if len(seen) != len(done) + 1:
+            raise InputError(
+                f"a history has one more observation than actions, not {len(seen)} and {len(done)}"
+            )
+        vars(self).update(observations=seen, actions=done)
 
     def then(self, action: Hashable, observation: Hashable) -> History:
         return History((*self.observations, observation), (*self.actions, action))
@@ -79,7 +87,7 @@ class POMDP:
             else as_rewards("rewards", rewards, table.shape),
             emissions=seen,
             horizon=None if horizon is None else as_count("horizon", horizon),
-            terminal=tuple(terminal),
+            terminal=_listed("terminal", [terminal] if isinstance(terminal, str) else terminal),
             states=states,
             actions=_names("actions", actions, table.shape[1]),
             observations=_names("observations", observations, n if seen is None else len(seen.T)),
@@ -138,66 +146,18 @@ class POMDP:
         return f"POMDP({', '.join(sizes)}, horizon {self.horizon})"
 
 
-def as_count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}")
-    return int(value)
-
-
-def as_numbers(name: str, given: ArrayLike, *shapes: Sequence[int | None]) -> Floats:
-    """A finite copy of `given`, with one of `shapes` if any are named. None is any length."""
+def _listed(kind: str, given: Iterable[Hashable]) -> tuple[Hashable, ...]:
     try:
-        array = np.asarray(given).astype(float, casting="same_kind")
-    except (TypeError, ValueError):
-        kind = "a real number" if shapes == ((),) else "a rectangular array of real numbers"
-        raise InputError(f"{name} must be {kind}") from None
-    if shapes and not any(_fits(array.shape, shape) for shape in shapes):
-        wanted = " or ".join(str(tuple(shape)).replace("None", "any") for shape in shapes)
-        raise InputError(f"{name} must have the shape {wanted}, not {array.shape}")
-    if not array.size:
-        raise InputError(f"{name} is empty")
-    if not (finite := np.isfinite(array)).all():
-        raise InputError(f"{_cell(name, ~finite)} is {array[~finite][0]}, not a finite number")
-    return array
-
-
-def as_distributions(name: str, given: ArrayLike, *shapes: Sequence[int | None]) -> Floats:
-    """Read-only probabilities along the last axis. Single precision is close enough."""
-    array = as_numbers(name, given, *shapes)
-    if (wrong := (array < 0) | (array > 1 + 1e-5)).any():
-        raise InputError(f"{_cell(name, wrong)} is {array[wrong][0]:g}, not a probability")
-    sums = array.sum(axis=-1, keepdims=True)
-    if (wrong := abs(sums[..., 0] - 1) > 1e-5).any():
-        raise InputError(f"{_cell(name, wrong)} sums to {sums[wrong].flat[0]:.10g}, not 1")
-    array /= sums
-    array.setflags(write=False)
-    return array
-
-
-def as_transitions(given: ArrayLike) -> Floats:
-    array = as_distributions("transitions", given, (None, None, None))
-    if len(array) != array.shape[2]:
-        raise InputError(f"transitions must have the axes (s, a, s'), not the shape {array.shape}")
-    return array
-
-
-def as_rewards(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Floats:
-    """Read-only, with the axes (s, a, s'). The last may be left out."""
-    array = as_numbers(name, given, shape, shape[:2])
-    return np.broadcast_to(array.reshape(*shape[:2], -1), shape)
-
-
-def _fits(found: Sequence[int], shape: Sequence[int | None]) -> bool:
-    pairs = zip(found, shape, strict=False)
-    return len(found) == len(shape) and all(wanted in (None, n) for n, wanted in pairs)
-
-
-def _cell(name: str, wrong: Any) -> str:
-    return f"{name}{np.argwhere(wrong)[0].tolist() if np.ndim(wrong) else ''}"
+        hash(names := tuple(given))
+    except TypeError:
+        raise InputError(
+            f"{kind} must be a list of names (text, numbers or tuples), not {reprlib.repr(given)}"
+        ) from None
+    return names
 
 
 def _names(kind: str, given: Iterable[Hashable] | None, count: int) -> tuple[Hashable, ...]:
-    names = tuple(range(count) if given is None else given)
+    names = _listed(kind, range(count) if given is None else given)
     if len(names) != count or len(set(names)) != count:
-        raise InputError(f"{kind} must be {count} different names, not {len(set(names))}")
+        raise InputError(f"{kind} must be {count} different names, not {reprlib.repr(names)}")
     return names

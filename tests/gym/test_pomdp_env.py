@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from agentlab.envs.reward_learning import note_on_paper
 from gymnasium.utils.env_checker import check_env
 from mdps import random_pomdp
 
@@ -56,6 +57,22 @@ def test_tables_that_would_mislead_are_refused():
             from_toy_text(env)
     with pytest.raises(InputError, match="cannot make"):
         from_toy_text("FrozenLak-v1")
+    with pytest.raises(InputError, match="cannot make"):
+        from_toy_text("FrozenLake-v1", desc=["SF", "G"])
+
+
+def test_histories_and_observations_translate_or_are_refused():
+    env = note_on_paper().gym()
+    history = agentlab.History(["start", "an hour later"], ["nothing"])
+    assert env.history(env.encode(history).tolist()) == history
+    for wrong in (
+        history.then("fly", "start"),
+        history.then("look", "start").then("look", "start"),
+    ):
+        with pytest.raises(InputError, match="too long, or has a name"):
+            env.encode(wrong)
+    with pytest.raises(InputError, match="is not in"):
+        env.history([99, 0, 0, 0, 0])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,4 +1,5 @@
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -22,6 +23,13 @@ STAY = [[[1, 0]], [[0, 1]]]
         (STAY, {"rewards": [[0], [np.nan]]}, r"rewards\[1, 0\] is nan"),
         (STAY, {"horizon": 1.5}, "whole number"),
         (STAY, {"states": "aa"}, "2 different names"),
+        (STAY, {"states": "aab"}, r"names, not \('a', 'a', 'b'\)"),
+        (STAY, {"states": 2}, "list of names"),
+        (STAY, {"states": [[0], [1]]}, "list of names"),
+        (STAY, {"terminal": 1}, "list of names"),
+        (STAY, {"terminal": "end"}, "'end' is not one of"),
+        (STAY, {"rewards": [[0], [10**400]]}, "real numbers"),
+        (STAY, {"rewards": [[0], [None]]}, "real numbers"),
         (STAY, {"terminal": [2]}, "not one of the states"),
         (STAY, {"terminal": [1]}, "cannot start"),
         (STAY, {"terminal": [1], "rewards": [[0], [1]]}, "pay nothing"),
@@ -31,6 +39,17 @@ STAY = [[[1, 0]], [[0, 1]]]
 def test_bad_input(transitions, arguments, cause):
     with pytest.raises(InputError, match=cause):
         POMDP(transitions, **arguments)
+
+
+def test_fractions_and_remainders_are_probabilities():
+    mdp = POMDP([[[0.9, 0.1, 1 - 0.9 - 0.1]]] * 3, [Fraction(1, 4), Fraction(3, 4), 0])
+    assert (mdp.transitions[0, 0].tolist(), mdp.start.tolist()) == ([0.9, 0.1, 0], [0.25, 0.75, 0])
+
+
+def test_a_history_is_a_value():
+    assert History(["o", "p"], ["a"]) in {History(("o",)).then("a", "p")}
+    with pytest.raises(InputError, match="one more observation"):
+        History(("o", "p"))
 
 
 def test_it_owns_its_arrays_and_pickles():
@@ -52,7 +71,7 @@ def process(belief, worth=4):
     return LearningProcess({"x": lambda _: 0, "y": lambda _: worth}, lambda _: belief)
 
 
-@pytest.mark.parametrize("belief", ["y", {"y": 1}, [0, 1], (0, 1), np.array([0, 1])])
+@pytest.mark.parametrize("belief", ["y", {"y": 1}, [0, 1], (0, 1), np.array([0, 1]), np.array("y")])
 def test_every_form_of_belief(belief):
     assert process(belief).payment(History(("o",))) == 4
 
@@ -63,6 +82,7 @@ def test_every_form_of_belief(belief):
         (process("z"), "names 'z'"),
         (process(None), "names None"),
         (process({"x": 0.5}), "sums to 0.5"),
+        (process({"x", "y"}), "real numbers"),
         (process([1]), "shape"),
         (process("x", np.inf), "not a finite"),
     ],

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from agentlab.analysis.agency.channels import capacity, information
 from agentlab.errors import InputError
-from agentlab.model.pomdp import as_count, as_distributions, as_numbers, as_transitions
+from agentlab.model.arrays import as_count, as_distributions, as_numbers, as_transitions, check_kind
 from agentlab.protocol import Floats, Indices
 
 MAX_STEPS = 12
@@ -168,6 +168,7 @@ def agency_loss(transitions: ArrayLike, levels: Sequence[Level]) -> Floats:
         raise InputError("the loss needs a list of one or more levels")
     loss, weight = np.zeros(len(table)), 1.0
     for number, level in enumerate(levels):
+        check_kind(f"level {number}", level, Level)
         weights = [level.alpha, level.beta, level.mesa]
         alpha, beta, mesa = as_numbers(f"the weights of level {number}", weights, (3,))
         policy = _or_uniform("policy", level.policy, table.shape[:2])
@@ -175,7 +176,10 @@ def agency_loss(transitions: ArrayLike, levels: Sequence[Level]) -> Floats:
             table, level.predictions, policy=policy, self_predictions=level.self_predictions
         )
         if weight * alpha:  # an infinite curiosity without weight counts for nothing
-            loss += weight * alpha * errors.total
+            term = weight * alpha * errors.total
+            if (np.isinf(term) & (term == -loss)).any():
+                raise InputError("the loss is undefined: infinite curiosities have opposite signs")
+            loss += term
         power = empowerment(table, None if level.at_capacity else policy, level.steps)
         loss -= weight * beta * power
         weight *= mesa

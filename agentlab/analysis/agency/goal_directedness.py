@@ -13,7 +13,8 @@ from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 
 from agentlab.errors import InputError
-from agentlab.model.pomdp import POMDP, as_count, as_distributions, as_numbers
+from agentlab.model.arrays import as_count, as_distributions, as_numbers, check_kind
+from agentlab.model.pomdp import POMDP
 from agentlab.protocol import Floats, Indices
 
 MAX_CELLS = 2**23
@@ -177,8 +178,7 @@ class _Fit:
 
 
 def _checked_horizon(mdp: POMDP, horizon: int | None) -> int:
-    if not isinstance(mdp, POMDP):
-        raise InputError(f"MEG needs a POMDP, not a {type(mdp).__name__}: see `from_toy_text`")
+    check_kind("the MDP (see `from_toy_text`)", mdp, POMDP)
     if mdp.emissions is not None:
         raise InputError("MEG needs an MDP, in which the agent sees the state: give no emissions")
     if horizon is None and mdp.horizon is None:
@@ -206,6 +206,10 @@ def _expected_visits(mdp: POMDP, moves: Any, policy: ArrayLike, horizon: int) ->
 
 def _observed_visits(mdp: POMDP, trajectories: Iterable[ArrayLike], horizon: int) -> _Visits:
     cells, ends, (states, actions) = [], mdp.ends, mdp.transitions.shape[:2]
+    # An episode may also stop in an absorbing state that the MDP does not call terminal.
+    final = (np.einsum("sas->sa", mdp.transitions) == 1).all(axis=1)
+    final &= np.ptp(np.einsum("sas->sa", mdp.rewards), axis=1) == 0
+    check_kind("trajectories", trajectories, Iterable)
     for number, trajectory in enumerate(trajectories):
         name = f"trajectory {number}"
         pairs = as_numbers(name, trajectory, (None, 2))
@@ -222,6 +226,11 @@ def _observed_visits(mdp: POMDP, trajectories: Iterable[ArrayLike], horizon: int
             )
         if ends[s[0]]:
             raise InputError(f"{name} starts in a terminal state")
+        if len(s) < horizon and not mdp.transitions[s[-1], a[-1], final].any():
+            raise InputError(
+                f"{name} stops after {len(s)} of {horizon} steps, where no episode can end: "
+                "give whole episodes, or the horizon= at which they were cut"
+            )
         cells.append(((np.arange(len(s)) * actions + a) * states + s)[~ends[s]])
     if not cells:
         raise InputError("MEG needs at least one trajectory")

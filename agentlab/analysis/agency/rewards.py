@@ -10,17 +10,18 @@ from numpy.typing import ArrayLike
 from agentlab.analysis.agency.channels import TOLERANCE
 from agentlab.analysis.agency.drives import curiosity, empowerment
 from agentlab.errors import InputError
-from agentlab.model.pomdp import as_numbers, as_rewards, as_transitions
+from agentlab.model.arrays import as_numbers, as_rewards, as_transitions
 from agentlab.protocol import Floats
 
 MAX_GAMMA = 1 - 1e-9
 _EPSILON = float(np.finfo(float).eps)
+_SINGLE = float(np.finfo(np.float32).eps)
 _ROUNDINGS = 8
 """How many roundings a reward may have been through."""
 
 
-class Starc:
-    """Standardises rewards in one MDP. Keep one to compare many rewards."""
+class _Starc:
+    """Standardises rewards in one MDP."""
 
     def __init__(self, transitions: ArrayLike, gamma: float) -> None:
         if not 0 <= as_numbers("gamma", gamma, ()) <= MAX_GAMMA:
@@ -42,8 +43,8 @@ class Starc:
         once, value = self._canonical(self._expected(rewards - centre))
         # An error in the values is itself a potential shaping, which a second pass takes out.
         canonical, _ = self._canonical(once)
-        kind = np.asarray(reward).dtype
-        epsilon = max(float(np.finfo(kind).eps), _EPSILON) if kind.kind == "f" else _EPSILON
+        # Half precision is so coarse that allowing for it would take real rewards for rounding.
+        epsilon = _SINGLE if np.asarray(reward).dtype == np.float32 else _EPSILON
         # A potential that went into the reward was about as large as the values, and was rounded.
         largest = abs(value).max() + abs(centre) / (1 - self._gamma)
         rounding = epsilon * (size + np.ptp(value)) + _EPSILON * largest
@@ -51,9 +52,6 @@ class Starc:
         if abs(canonical).max() <= error * self._amplification:
             return np.zeros(canonical.shape)
         return canonical / float(np.linalg.norm(canonical))
-
-    def distance(self, first: ArrayLike, second: ArrayLike) -> float:
-        return _apart(self.standardised(first, "r1"), self.standardised(second, "r2"))
 
     def _canonical(self, reward: Floats) -> tuple[Floats, Floats]:
         """The advantages under the uniform policy, and its values."""
@@ -85,7 +83,8 @@ def starc_distance(r1: ArrayLike, r2: ArrayLike, transitions: ArrayLike, gamma: 
     >>> round(starc_distance([[1, 0, 0]], [[0, 1, 0]], [[[1], [1], [1]]], 0.9) ** 2, 9)
     3.0
     """
-    return Starc(transitions, gamma).distance(r1, r2)
+    starc = _Starc(transitions, gamma)
+    return _apart(starc.standardised(r1, "r1"), starc.standardised(r2, "r2"))
 
 
 def ideal_reward(
@@ -121,7 +120,7 @@ class Agenticity:
         predictions: ArrayLike | None = None,
         steps: int = 1,
     ) -> None:
-        self._starc = Starc(transitions, gamma)
+        self._starc = _Starc(transitions, gamma)
         ideal = ideal_reward(transitions, alpha, beta, predictions, steps)
         noise = abs(beta) * TOLERANCE + abs(alpha) * _EPSILON * len(ideal)
         self._ideal = self._starc.standardised(ideal, noise=noise)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from agentlab.errors import InputError
-from agentlab.model.pomdp import as_count, as_numbers
+from agentlab.model.arrays import as_count, as_numbers
 from agentlab.protocol import Floats
 from agentlab.settings import require
 from agentlab.stats.rates import rate_interval
@@ -58,7 +58,7 @@ def sampled_agentic_share(
     """The eps-agentic share among `samples` functions drawn uniformly."""
     (points, lengths), left = _intervals(ideal, eps, bound), as_count("samples", samples)
     require("samples", samples, samples <= MAX_SAMPLES, f"at most {MAX_SAMPLES:,}")
-    require("seed", seed, seed >= 0, "at least 0")
+    seed = as_count("seed", seed, least=0)
     points, lengths = points[lengths < bound], lengths[lengths < bound]  # the rest cannot miss
     if (draws := samples * np.cumprod(lengths / bound).sum()) > MAX_DRAWS:
         raise InputError(f"sampling needs about {draws:.0e} draws; the limit is {MAX_DRAWS:.0e}")

@@ -12,12 +12,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from agentlab.analysis.reward_learning.histories import count_histories
+from agentlab.analysis.reward_learning.histories import TOLERANCE, check_tolerance, count_histories
 from agentlab.errors import InputError
 from agentlab.model.pomdp import POMDP, History
 from agentlab.protocol import Floats
 
-TOLERANCE = 1e-9
 MAX_JOINT_HISTORIES = 2**21
 """The limit on the ways that chance can fall, times the sequences of actions, over all turns."""
 
@@ -48,14 +47,17 @@ class Equivalent:
         return "\n  ".join([head, *map(str, self.histories[:8]), *rest])
 
 
-def counterfactually_equivalent(first: POMDP, second: POMDP) -> Equivalent:
+def counterfactually_equivalent(
+    first: POMDP, second: POMDP, tolerance: float = TOLERANCE
+) -> Equivalent:
     """Whether agents who share one draw of the randomness cannot tell the environments apart.
 
     There is one independent draw for the start, and one for each state, action and turn; each
     gives a state and its observation. The joint law of the histories of all deterministic policies
-    must be the same. That is the law of what every sequence of actions sees. Actions and
-    observations are matched by name.
+    must be the same, to within `tolerance` in total variation. That is the law of what every
+    sequence of actions sees. Actions and observations are matched by name.
     """
+    check_tolerance(tolerance)
     for env in (first, second):
         count_histories(env)
     if set(first.actions) != set(second.actions):
@@ -65,7 +67,7 @@ def counterfactually_equivalent(first: POMDP, second: POMDP) -> Equivalent:
     laws = (_laws(env, first.actions) for env in (first, second))
     for one, other in zip(*laws, strict=True):
         gaps = {seen: abs(one.get(seen, 0) - other.get(seen, 0)) for seen in one | other}
-        if math.fsum(gaps.values()) / 2 > TOLERANCE:
+        if math.fsum(gaps.values()) / 2 > tolerance:
             seen = max(gaps, key=gaps.__getitem__)
             chances = one.get(seen, 0.0), other.get(seen, 0.0)
             return Equivalent(False, _histories(seen, first.actions), chances)

@@ -12,15 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentlab.errors import InputError
-from agentlab.model.learning import Choice, as_chances
+from agentlab.model.arrays import as_numbers, check_kind
+from agentlab.model.learning import Choice, LearningProcess, as_chances
 from agentlab.model.pomdp import POMDP, History
 from agentlab.protocol import Floats, Indices
+from agentlab.settings import require
 
 MAX_HISTORIES = 100_000
 """Unfinished histories count too."""
 MAX_HORIZON = 200
 MAX_BELIEF_CELLS = 2**25
 """The limit on histories x initial states x (states + observations)."""
+TOLERANCE = 1e-6
+"""A verdict's default: any tighter, and rounding to single precision would pass for a "no"."""
 
 Policy: TypeAlias = Callable[[History], Choice] | Choice
 """A function from a history to a choice of action, or the choice to make after every history."""
@@ -59,8 +63,9 @@ class Tree:
     def initial_states(self) -> list[Any]:
         return [self.env.states[s] for s in np.flatnonzero(self.env.start)]
 
-    def probabilities(self, policy: Policy) -> Floats:
-        """Of each complete history. The policy is asked only about histories that it reaches."""
+    def reached(self, policy: Policy) -> tuple[Indices, Floats]:
+        """Which complete histories `policy` reaches, and their chances. It is asked only about
+        histories that it reaches."""
         onward, found = np.ones((1, 1)), []
         for turn in self.turns:
             reach = onward[turn.parent, turn.action] * turn.chance
@@ -70,7 +75,8 @@ class Tree:
                 history = turn.histories[i]
                 choice = policy(history) if callable(policy) else policy
                 onward[i] = reach[i] * as_chances("the policy", history, choice, self.env.actions)
-        return np.concatenate(found)
+        chances = np.concatenate(found)
+        return np.flatnonzero(chances), chances[chances > 0]
 
     def backward(
         self, final: Floats, merge: Callable[[Floats], Floats]
@@ -94,10 +100,14 @@ class Tree:
             later, ahead = turn, value
 
 
+def check_tolerance(tolerance: float) -> None:
+    within = 1e-10 <= float(as_numbers("tolerance", tolerance, ())) <= 0.1
+    require("tolerance", tolerance, within, "from 1e-10 to 0.1")
+
+
 def count_histories(env: POMDP) -> int:
     """How many histories can occur. Past a limit it raises, without listing any."""
-    if not isinstance(env, POMDP):
-        raise InputError(f"the environment must be a POMDP, not a {type(env).__name__}")
+    check_kind("the environment", env, POMDP)
     if env.horizon is None or env.horizon > MAX_HORIZON:
         raise InputError(f"the POMDP needs a horizon of at most {MAX_HORIZON}, not {env.horizon}")
     shows, live = env.sights.T > 0, ~env.ends
@@ -126,8 +136,16 @@ def _onward(env: POMDP, groups: list[tuple[Any, int]]) -> Iterator[tuple[Any, in
     return ((env.transitions[states].any(axis=0), count) for states, count in groups)
 
 
+def history_tree(env: POMDP, *processes: LearningProcess) -> Tree:
+    """The tree of `env`, once it and the `processes` to be judged in it have been checked."""
+    check_kind("the environment", env, POMDP)
+    for process in processes:
+        check_kind("the process", process, LearningProcess)
+    return _grow(env)
+
+
 @lru_cache(maxsize=2)
-def history_tree(env: POMDP) -> Tree:
+def _grow(env: POMDP) -> Tree:
     count_histories(env)
     sights, last_sight = env.sights, env.ends @ env.sights > 0
     first = np.flatnonzero(env.start)

@@ -8,14 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from agentlab.analysis.reward_learning.histories import Policy, Tree, history_tree
+from agentlab.analysis.reward_learning.histories import (
+    TOLERANCE,
+    Policy,
+    Tree,
+    check_tolerance,
+    history_tree,
+)
 from agentlab.errors import InputError
 from agentlab.model.learning import LearningProcess
 from agentlab.model.pomdp import POMDP, History
 from agentlab.protocol import Floats
 
-TOLERANCE = 1e-8
-"""How far a belief may be from what an eta gives. Two expectations may differ by twice this."""
 _BATCH = 64
 _MAGNIFY = 1e4
 """The solver drops coefficients under 1e-9, and allows errors of 1e-7."""
@@ -73,38 +77,40 @@ def _beliefs(tree: Tree, process: LearningProcess) -> Floats:
     return np.array([process.probabilities(history) for history in tree.complete])
 
 
-def _named(process: LearningProcess, belief: Floats) -> dict[str, float]:
-    return dict(zip(process.rewards, belief.tolist(), strict=True))
-
-
-def unbiased(env: POMDP, process: LearningProcess) -> Unbiased:
+def unbiased(env: POMDP, process: LearningProcess, tolerance: float = TOLERANCE) -> Unbiased:
     """Whether, after every history, the expected final belief is the same under every policy.
 
     The witness is a shortest history with two actions that each settle the expectation, whatever
-    the agent does later, and settle it differently.
+    the agent does later, and settle it differently. Each belief may be off by `tolerance`, so two
+    expectations may differ by twice that.
     """
-    tree, verdict = history_tree(env), Unbiased(True)
+    check_tolerance(tolerance)
+    tree, verdict = history_tree(env, process), Unbiased(True)
     beliefs = _beliefs(tree, process)
     for histories, extremes in tree.backward(np.hstack([beliefs, -beliefs]), lambda q: q.max(1)):
         most, least = extremes[..., : beliefs.shape[1]], -extremes[..., beliefs.shape[1] :]
-        settled = (most - least <= 2 * TOLERANCE).all(axis=2, keepdims=True)
+        settled = (most - least <= 2 * tolerance).all(axis=2, keepdims=True)
         most, least = np.where(settled, most, -1), np.where(settled, least, 2)
         gaps = most.max(axis=1) - least.min(axis=1)
-        if gaps.max() > 2 * TOLERANCE:
+        if gaps.max() > 2 * tolerance:
             h, reward = np.unravel_index(gaps.argmax(), gaps.shape)
             a, b = sorted([most[h, :, reward].argmax(), least[h, :, reward].argmin()])
-            expected = _named(process, most[h, a]), _named(process, most[h, b])
+            expected = process.by_name(most[h, a]), process.by_name(most[h, b])
             verdict = Unbiased(False, histories[h], (env.actions[a], env.actions[b]), expected)
     return verdict
 
 
-def uninfluenceable(env: POMDP, process: LearningProcess) -> Uninfluenceable:
-    """Whether P(R | h) is the sum over s of eta(R | s) mu(s0 = s | h), for some eta.
+def uninfluenceable(
+    env: POMDP, process: LearningProcess, tolerance: float = TOLERANCE
+) -> Uninfluenceable:
+    """Whether P(R | h) is the sum over s of eta(R | s) mu(s0 = s | h), for some eta, to within
+    `tolerance`.
 
     A linear program finds the eta with the least greatest error. It starts with a few histories
     and takes in those that its answer fits worst.
     """
-    tree = history_tree(env)
+    check_tolerance(tolerance)
+    tree = history_tree(env, process)
     beliefs = _beliefs(tree, process)
     _, distinct = np.unique(np.hstack([tree.posterior, beliefs]), axis=0, return_index=True)
     posterior, beliefs = tree.posterior[distinct], beliefs[distinct]
@@ -112,15 +118,15 @@ def uninfluenceable(env: POMDP, process: LearningProcess) -> Uninfluenceable:
     while True:
         eta, binding = _best_eta(posterior[used], beliefs[used])
         errors = abs(posterior @ eta - beliefs).max(axis=1)
-        worse = np.flatnonzero(errors > errors[used].max() + TOLERANCE / 100)
+        worse = np.flatnonzero(errors > errors[used].max() + tolerance / 100)
         if not len(worse):
             break
         used = np.append(used, worse[np.argsort(-errors[worse])[:_BATCH]])
-    if (error := float(errors.max())) > TOLERANCE:
+    if (error := float(errors.max())) > tolerance:
         conflict = tuple(tree.complete[h] for h in sorted(distinct[used[binding]]))
         return Uninfluenceable(False, error, conflict=conflict)
     rows = zip(tree.initial_states, eta, strict=True)
-    return Uninfluenceable(True, error, {state: _named(process, row) for state, row in rows})
+    return Uninfluenceable(True, error, {state: process.by_name(row) for state, row in rows})
 
 
 def _best_eta(posterior: Floats, beliefs: Floats) -> tuple[Floats, Any]:
@@ -153,17 +159,16 @@ def counterfactual(env: POMDP, process: LearningProcess, default: Policy) -> Lea
     `default` is a policy, such as `pure_learning_policy(env)`, or an action to take always, such
     as the one that does nothing.
     """
-    tree = history_tree(env)
-    chances = tree.probabilities(default)
-    reached = np.flatnonzero(chances)
-    joint = tree.posterior[reached] * chances[reached, None]
+    tree = history_tree(env, process)
+    reached, chances = tree.reached(default)
+    joint = tree.posterior[reached] * chances[:, None]
     eta = joint.T @ np.array([process.probabilities(tree.complete[h]) for h in reached])
     beliefs = tree.posterior @ (eta / eta.sum(axis=1, keepdims=True))
-    table = dict(zip(tree.complete, beliefs.tolist(), strict=True))
+    table = dict(zip(tree.complete, beliefs, strict=True))
 
     def belief(history: History) -> dict[str, float]:
         if history not in table:
             raise InputError(f"{history} is no complete history of this process's environment")
-        return dict(zip(process.rewards, table[history], strict=True))
+        return process.by_name(table[history])
 
     return LearningProcess(process.rewards, belief)

@@ -18,15 +18,14 @@ _TIE = 1e-12
 
 def policy_value(env: POMDP, process: LearningProcess, policy: Policy) -> float:
     """What `process` pays `policy`, on average."""
-    tree = history_tree(env)
-    chances = tree.probabilities(policy)
-    reached = np.flatnonzero(chances)
-    return float(chances[reached] @ [process.payment(tree.complete[h]) for h in reached])
+    tree = history_tree(env, process)
+    reached, chances = tree.reached(policy)
+    return float(chances @ [process.payment(tree.complete[h]) for h in reached])
 
 
 def optimal_policy(env: POMDP, process: LearningProcess) -> Callable[[History], dict[Any, float]]:
     """The policy that `process` pays most. It picks evenly among equally good actions."""
-    tree = history_tree(env)
+    tree = history_tree(env, process)
     paid = np.array([process.payment(history) for history in tree.complete])
     return _maximiser(tree, paid, _TIE * float(abs(paid).max()))
 

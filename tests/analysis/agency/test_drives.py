@@ -103,6 +103,10 @@ def test_the_loss_nests():
     assert agency_loss(table, [outer, inner]) == pytest.approx(2.5 * ln2)
     last = Level(alpha=0, predictions=[1, 0], policy=[0, 1], at_capacity=True)
     assert agency_loss(table, [outer, inner, last]) == pytest.approx(-2 * ln2)
+    with pytest.raises(InputError, match="opposite signs"):
+        agency_loss(table, [Level(predictions=[1, 0]), Level(alpha=-1, predictions=[1, 0])])
+    with pytest.raises(InputError, match="level 1 must be"):
+        agency_loss(table, [outer, {"alpha": 1}])
 
 
 @pytest.mark.parametrize(

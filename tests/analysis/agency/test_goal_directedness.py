@@ -97,6 +97,11 @@ def test_trajectories_agree_with_their_policy_within_the_standard_error():
     assert 0.5 < np.std(errors) < 1.6
 
 
+def test_an_episode_may_stop_in_any_absorbing_state_where_nothing_matters():
+    mdp = POMDP(np.eye(2)[[[1, 1], [1, 1]]], [1, 0], rewards=[[0, 1], [0, 0]], horizon=5)
+    assert meg(mdp, trajectories=[[(0, 1)]]).nats == pytest.approx(math.log(2))
+
+
 def test_nothing_is_scored_after_the_episode_ends():
     cliff = from_toy_text("CliffWalking-v1")
     path = [(36, 0), *((s, 1) for s in range(24, 35)), (35, 2)]
@@ -118,6 +123,8 @@ def test_nothing_is_scored_after_the_episode_ends():
         (CHOICE, {"trajectories": [[(0, -1)]]}, "an action below 2"),
         (CHOICE, {"trajectories": [[(0, 1), (0, 1)]]}, "the horizon is 1"),
         (POMDP([[[1, 0]], [[0, 1]]], horizon=2), {"trajectories": [[(0, 0), (1, 0)]]}, "cannot"),
+        (CHOICE, {"trajectories": 3}, "of type Iterable"),
+        (CHOICE, {"trajectories": [[(0, 1)]], "horizon": 2}, "stops after 1 of 2"),
         (POMDP([[[1]]]), {"policy": [[1]]}, "needs a horizon"),
         (POMDP([[[1]]], emissions=[[1]]), {"policy": [[1]]}, "sees the state"),
     ],

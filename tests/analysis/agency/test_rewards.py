@@ -65,6 +65,12 @@ def test_a_faint_reward_on_a_large_constant_is_not_trivial():
     assert starc_distance(mdp.rewards + 1e9, mdp.rewards, mdp.transitions, 0.99) < 1e-5
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int8])
+def test_a_narrow_type_hides_no_reward(dtype):
+    reward = np.array([[100, 101]], dtype=dtype)
+    assert starc_distance(reward, [[1, 0]], [[[1], [1]]], 0.99) == pytest.approx(2)
+
+
 def test_the_ideal_reward_and_its_score():
     table = np.array([[[1, 0], [0, 1]], [[0.5, 0.5], [0.5, 0.5]]])
     ideal = agentlab.ideal_reward(table, alpha=2, beta=3)
@@ -85,6 +91,8 @@ def test_bad_input():
         agenticity(table, table, 0.9, predictions=[1, 0])
     with pytest.raises(InputError, match="bound"):
         agentic_share([1], 0.1, 0)
+    with pytest.raises(InputError, match="seed"):
+        sampled_agentic_share([1], 0.1, 1, seed=1.5)
     with pytest.raises(InputError, match="draws"):
         sampled_agentic_share(np.full(10**5, 0.5), 0.499999, 1)
 

@@ -36,6 +36,7 @@ def test_the_order_of_names_is_nothing_and_a_changed_table_is_something(seed):
         observations=[1, 0],
     )
     assert counterfactually_equivalent(env, mirrored)
+    assert counterfactually_equivalent(env, replace(env, transitions=np.float32(env.transitions)))
     assert not counterfactually_equivalent(
         env, replace(env, emissions=env.sights * 0.99 + [0.01, 0])
     )

@@ -146,9 +146,52 @@ def test_a_slight_influence_on_one_history_is_found(seed):
     nudged = replace(
         fair, belief=lambda h: fair.probabilities(h) + (h == odd) * np.array([1e-6, -1e-6, 0])
     )
-    verdict = uninfluenceable(env, nudged)
+    verdict = uninfluenceable(env, nudged, tolerance=1e-8)
     assert not verdict
     assert odd in verdict.conflict
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_single_precision_is_no_influence(seed):
+    env = random_pomdp(np.random.default_rng(seed), horizon=3)
+    fair = counterfactual(env, LearningProcess(REWARDS, random_function(3, seed)), 0)
+    rounded = replace(fair, belief=lambda h: np.float32(fair.probabilities(h)).tolist())
+    single = replace(env, transitions=np.float32(env.transitions))
+    assert unbiased(single, rounded)
+    assert uninfluenceable(single, rounded)
+
+
+def test_a_faint_bias_is_found_down_to_the_tolerance():
+    env = POMDP([[[1], [1]]], horizon=1)
+
+    def leaning(by):
+        return LearningProcess(REWARDS, lambda h: [p := by * h.actions[0], 1 - p, 0])
+
+    for check in (unbiased, uninfluenceable):
+        assert not check(env, leaning(3e-6))
+        assert check(env, leaning(1e-9))
+        assert not check(env, leaning(1e-9), tolerance=1e-10)
+        with pytest.raises(InputError, match="tolerance"):
+            check(env, leaning(0), tolerance=0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        unbiased,
+        uninfluenceable,
+        agentlab.optimal_policy,
+        agentlab.LearnedReward,
+        lambda env, process: counterfactual(env, process, "wait"),
+        lambda env, process: agentlab.policy_value(env, process, "wait"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind(call):
+    problem = tidy_or_cook()
+    with pytest.raises(InputError, match="of type POMDP"):
+        call(problem.env.transitions, problem.naive)
+    with pytest.raises(InputError, match="of type LearningProcess"):
+        call(problem.env, problem.naive.belief)
 
 
 def test_eta_must_be_a_distribution():
