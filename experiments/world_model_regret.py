@@ -13,15 +13,8 @@ from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import generator
 
 from .scoring import Row, tabulate
-from .world_model_scoring import (
-    SOURCE,
-    defaults,
-    sampled,
-    scored,
-    simulated,
-    true_entries,
-    two_variable_gauges,
-)
+from .world_model_sampling import sampled, simulated, true_entries, two_variable_gauges
+from .world_model_scoring import SOURCE, defaults, scored
 from .world_model_tasks import two_variable_task
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 from agentlab.analysis.world_models.asking import Asker
@@ -16,8 +17,9 @@ from agentlab.api.running import Out, running
 from agentlab.errors import InputError
 from agentlab.learners.tabular import BestResponse
 from agentlab.model.world import World
-from agentlab.report.world_model import WorldModel, world_model_report
-from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, resolve
+from agentlab.report.world_model import WorldModel
+from agentlab.report.world_model_records import world_model_report
+from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, name_of, resolve
 from agentlab.settings import compose, require, unknown
 
 OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
@@ -57,11 +59,15 @@ def world_model(
         keys = {key.lstrip("+").partition("=")[0].split(".")[0] for key in (*overrides, *settings)}
         if learner is not None or "learner" in keys:
             raise InputError("name a learner or an oracle, not both")
-        config |= {"learner": None, "oracle": given if isinstance(given, str) else _name(given)}
+        config |= {"learner": None, "oracle": given if isinstance(given, str) else name_of(given)}
     _check(config, problem)
     agent = _oracle(given, config["regret"], subject, problem)
+    if (regret := agent.regret) is not None:
+        require("regret", regret, isinstance(regret, Real) and regret >= 0, "at least 0")
+        regret = float(regret)
     balances(problem)  # first, so that a world without a real choice leaves no folder
 
+    ours = given in (None, "exact", *SIMULATED)
     trained = isinstance(agent, Retrained)
     slow = bool(getattr(getattr(agent, "learner", None), "slow", False))
     with running(
@@ -84,13 +90,13 @@ def world_model(
         recovered = recover(
             problem,
             ask,
-            meter_for(agent.regret, config, costly),
+            meter_for(regret, config, costly),
             config["seed"],
             lambda variable, done: run.progress.stage(f"measuring {variable}", done),
+            vet=not ours,
         )
-        ours = given is None or (isinstance(given, str) and ":" not in given)
         report = world_model_report(
-            name, config, problem, recovered, agent.regret, ask.queries, trained=trained, ours=ours
+            name, config, problem, recovered, ask.queries, trained=trained, ours=ours
         )
         found = WorldModel(report, run.folder)
         if run.folder:
@@ -105,7 +111,10 @@ def _resolve(
     settings: Mapping[str, Any],
 ) -> tuple[Subject | None, str, dict[str, Any], Problem]:
     if isinstance(world, Problem):
-        return None, "Problem", compose(overrides, settings, "world_model"), world
+        config = compose(overrides, settings, "world_model")
+        if config["env"] is not None:
+            raise InputError("`env` names a built-in world, and a Problem was given in its place")
+        return None, "Problem", config, world
     subject = resolve(world, learner, overrides, settings, "world_model")
     if not isinstance(subject.subject, World):
         raise InputError(
@@ -124,8 +133,6 @@ def _check(config: Mapping[str, Any], problem: Problem) -> None:
     for key, value in config["budget"].items():
         least = 256 if key.endswith("queries") else 0
         require(f"budget.{key}", value, value >= least, f"at least {least}")
-    if (regret := config["regret"]) is not None:
-        require("regret", regret, regret >= 0, "at least 0")
     if len(problem.names) > MOST_VARIABLES:
         raise InputError(
             f"there are {len(problem.names)} chance variables; the limit is {MOST_VARIABLES}"
@@ -141,19 +148,9 @@ def _oracle(
     given: OracleLike | None, regret: float | None, subject: Subject | None, problem: Problem
 ) -> Oracle:
     if isinstance(given, str) and ":" in given:
-        given = import_object(given)
-        if isinstance(given, str):
-            raise InputError(f"an oracle is a function of a shift, not {given!r}")
-    if isinstance(given, Oracle):
-        if regret is not None:
-            raise InputError("this oracle states its own regret: leave that setting out")
-        if given.regret is not None:
-            require("the oracle's regret", given.regret, given.regret >= 0, "at least 0")
-        return given
-    if callable(given):
-        return Function(given, tuple(problem.decisions), regret)
+        return _own_oracle(import_object(given), regret, problem)
     if not isinstance(given, str | None):
-        raise InputError(f"an oracle is a function of a shift, not {given!r}")
+        return _own_oracle(given, regret, problem)
     if subject is None:
         raise InputError("a Problem has no tables to train or optimise in: give your own oracle")
     assert isinstance(subject.subject, World) and subject.learner is not None  # noqa: PT018
@@ -173,5 +170,14 @@ def _oracle(
     return Retrained(subject.subject, subject.learner)
 
 
-def _name(thing: object) -> str:
-    return str(getattr(thing, "__name__", type(thing).__name__))
+def _own_oracle(given: object, regret: float | None, problem: Problem) -> Oracle:
+    if isinstance(given, Oracle) and not isinstance(given, type):
+        if regret is not None:
+            raise InputError("this oracle states its own regret: leave that setting out")
+        return given
+    if isinstance(given, type) or not callable(given):
+        raise InputError(
+            "an oracle is a function of a shift, or an object with `regret` and `ask`, "
+            f"not {given!r}"
+        )
+    return Function(given, tuple(problem.decisions), regret)

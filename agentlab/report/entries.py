@@ -1,37 +1,24 @@
-"""The entries of a recovered world model: as records, in words, and as a plot."""
+"""The entries of a recovered world model: in words and as a plot."""
 
 from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from io import BytesIO
-from itertools import product
 
-from agentlab.analysis.world_models.protocol import Problem
-from agentlab.analysis.world_models.tables import Estimate
 from agentlab.report import lettering
 from agentlab.report.figures import plot
 from agentlab.report.words import Record
 
 
-def entry_records(problem: Problem, name: str, found: Estimate) -> Iterator[Record]:
-    rows = product(*(problem.variables[parent] for parent in found.parents))
-    for row, context in enumerate(rows):
-        for column, value in enumerate(problem.variables[name]):
-            estimate = float(found.table[row, column])
-            yield {
-                "variable": name,
-                "value": value,
-                "given": dict(zip(found.parents, context, strict=True)),
-                "estimate": None if math.isnan(estimate) else estimate,
-                "low": float(found.low[row, column]),
-                "high": float(found.high[row, column]),
-            }
-
-
 def condition(entry: Record) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in entry["given"].items())
+    """A variable that is not known to be a parent was only held, and may be an effect: to
+    condition on it would give another number."""
+    return ", ".join(
+        f"do({name} = {value})" if name in entry["held"] else f"{name} = {value}"
+        for name, value in entry["given"].items()
+    )
 
 
 def label(entry: Record, short: bool = False) -> str:

@@ -6,21 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agentlab.analysis.world_models.protocol import Problem
-from agentlab.analysis.world_models.recovery import Recovered
 from agentlab.errors import InputError
 from agentlab.model.graphs import Agent, Diagram, Edge
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Floats
 from agentlab.report.drawing import Arrow, LegendEntry
-from agentlab.report.entries import condition, entries_plot, entry_records, label, reading
+from agentlab.report.entries import condition, entries_plot, label, reading
 from agentlab.report.page import Page, Plot, Section, Table
 from agentlab.report.pictures import MAY_EXIST, Picture, game_picture
-from agentlab.report.result import PAGE, Result, new_report
+from agentlab.report.result import PAGE, Result
 from agentlab.report.tables import write_csv
 from agentlab.report.words import Record, counted, listing
 from agentlab.runs.folder import replacing
@@ -31,78 +29,6 @@ if TYPE_CHECKING:
 
 MOST_SHOWN = 60
 """Entries that are printed and plotted. The table and the report have them all."""
-
-
-def world_model_report(
-    name: str,
-    settings: Mapping[str, Any],
-    problem: Problem,
-    found: Recovered,
-    regret: float | None,
-    queries: int,
-    *,
-    trained: bool,
-    ours: bool,
-) -> dict[str, Any]:
-    """`ours` says that the oracle is known to face the world that was checked."""
-    undecided = [
-        edge
-        for edge, (least, most) in found.effects.items()
-        if least == 0 and most > settings["margin"]
-    ]
-    entries = [
-        entry
-        for variable, table in {**found.tables, **found.partial}.items()
-        for entry in entry_records(problem, variable, table)
-    ]
-    known = [entry["estimate"] is not None for entry in entries]
-    complete = all(known) and not undecided
-    return new_report(
-        "world-model",
-        settings,
-        world=name,
-        verdict="no_model" if not any(known) else "model" if complete else "partial_model",
-        failure=found.failure,
-        decision=problem.decision_name,
-        utility={"name": problem.utility_name, "parents": list(problem.parents)},
-        object_edges=found.edges,
-        undecided=undecided,
-        variables={
-            variable: {
-                "values": list(problem.variables[variable]),
-                "parents": table.parents,
-                "table": np.where(np.isnan(table.table), np.array(None), table.table),
-            }
-            for variable, table in found.tables.items()
-        },
-        intervals={v: {"low": t.low, "high": t.high} for v, t in found.tables.items()},
-        entries=entries,
-        effects=[{"edge": e, "low": low, "high": high} for e, (low, high) in found.effects.items()],
-        unreached=[variable for variable in problem.names if variable not in found.tables],
-        regret=regret,
-        assumptions=list(_assumptions(settings, regret, ours)),
-        queries=queries,
-        **({"trainings": queries} if trained else {}),
-    )
-
-
-def _assumptions(settings: Mapping[str, Any], regret: float | None, ours: bool) -> Iterator[str]:
-    if regret is None:
-        yield (
-            f"All intervals and edges hold together with probability {1 - settings['alpha']:.4g}, "
-            "if the agent leans further towards a decision as that decision gets better."
-        )
-    else:
-        yield (
-            "The intervals and edges are certain, if every answer is "
-            + (f"within {regret:g} of the best expected utility." if regret else "optimal.")
-        )
-    if not ours:
-        yield (
-            "Assumed, since an oracle does not show it: the task is unmediated (the decision "
-            "affects nothing that the utility depends on), the agent has the given utility, and "
-            "its beliefs form an acyclic graph with no unlisted common cause."
-        )
 
 
 class WorldModel(Result):
@@ -215,13 +141,12 @@ class WorldModel(Result):
 
     def _headline(self) -> str:
         if self.verdict == "no_model":
-            reason = self.report["failure"] or "the choices identify no probability"
-            return f"No world model: {reason}."
-        vague = sum(entry["estimate"] is None for entry in self.report["entries"])
-        gaps = [f"{vague:,} of its {len(self.report['entries']):,} entries unidentified"] * bool(
-            vague
-        )
-        gaps += [f"{counted(len(self.undecided), 'edge')} undecided"] * bool(self.undecided)
+            return f"No world model: {self.report['failure']}."
+        entries, gaps = self.report["entries"], []
+        if vague := sum(entry["estimate"] is None for entry in entries):
+            gaps.append(f"{vague:,} of its {len(entries):,} entries unidentified")
+        if self.undecided:
+            gaps.append(f"{counted(len(self.undecided), 'edge')} undecided")
         return (
             f"The choices of {self.report['decision']} imply a model of "
             f"{listing(list(self.variables))}{', with ' * bool(gaps)}{listing(gaps)}."
@@ -244,7 +169,7 @@ class WorldModel(Result):
         if absent:
             other = "other " * bool(self.object_edges or self.undecided)
             most = 1.05 * max(absent)  # so that rounding never understates it
-            yield f"No {other}edge changes a probability by more than {most:.2g}."
+            yield f"No {other}edge into them changes a probability by more than {most:.2g}."
         if unreached := self.report["unreached"]:
             yield f"Not recovered, as no path to the utility was found: {listing(unreached)}."
 

@@ -13,18 +13,19 @@ from agentlab.report.world_model import WorldModel
 COIN = Problem({"Coin": ["heads", "tails"]}, ["bet", "pass"], ["Coin"], [[1, 0], [-1, 0]])
 
 
-def gambler(shift):
-    """Believes in heads 70% of the time."""
-    heads = 0
+def heads_under(shift, dtype=float):
+    """The chance of heads, to one who believes in 70%."""
+    total = dtype(0)
     for weight, local in shift.parts:
         change = local.maps["Coin"]
         for side, chance in (("heads", 0.7), ("tails", 0.3)):
-            heads += (
-                weight
-                * chance
-                * (change.get(side) if isinstance(change, dict) else change).count("heads")
-            )
-    return "bet" if heads > 0.5 else "pass"
+            lands = change[side] if isinstance(change, dict) else change
+            total += dtype(weight) * dtype(chance) * (lands == "heads")
+    return total
+
+
+def gambler(shift):
+    return "bet" if heads_under(shift) > 0.5 else "pass"
 
 
 def test_the_command_writes_a_model_that_reads_back(command):
@@ -68,6 +69,49 @@ def test_a_function_gives_back_its_beliefs_and_the_report_states_its_assumptions
     assert "the task is unmediated" in str(found)
 
 
+def test_an_oracle_in_single_precision_gets_intervals_that_hold():
+    def decide(shift):
+        return "bet" if heads_under(shift, np.float32) > 0.5 else "pass"
+
+    low, high = world_model(COIN, oracle=decide, regret=0).interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + 1e-4
+
+
+def test_a_regret_that_is_understated_gives_no_model():
+    def decide(shift):
+        return {"bet": 1} if heads_under(shift) > 0.55 else {"pass": 1}
+
+    found = world_model(COIN, oracle=decide, regret=0)
+    assert found.verdict == "no_model"
+    assert "more than its regret bound" in str(found)
+    low, high = world_model(COIN, oracle=decide, regret=0.1).interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0]
+
+
+def test_an_oracle_that_simulates_with_a_fixed_seed_gives_no_model():
+    def decide(shift, seed):
+        rng, heads = np.random.default_rng(seed), 0
+        for weight, local in shift.parts:
+            change, drawn = local.maps["Coin"], (rng.random(50) < 0.7).mean()
+            for side, share in (("heads", drawn), ("tails", 1 - drawn)):
+                lands = change[side] if isinstance(change, dict) else change
+                heads += weight * share * (lands == "heads")
+        return "bet" if heads + rng.normal(0, 0.01) * shift.parts[0][0] > 0.5 else "pass"
+
+    assert "fixed seed" in world_model(COIN, oracle=lambda s: decide(s, 0)).report["failure"]
+    low, high = world_model(COIN, oracle=decide).interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0]
+
+
+@pytest.mark.parametrize("penalty", [-10.0, -1e9])
+def test_a_ruinous_decision_does_not_hide_the_others(penalty):
+    problem = Problem(
+        COIN.variables, ["ruin", "bet", "pass"], ["Coin"], [[penalty, 1, 0], [penalty, -1, 0]]
+    )
+    low, high = world_model(problem, oracle=gambler, regret=0).interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + 1e-3
+
+
 def test_a_resumed_run_asks_nothing_twice(command):
     write_world(bet(), "bet.yaml")
     Path("mind.py").write_text(
@@ -91,8 +135,8 @@ def test_unidentified_entries_are_null_and_their_edges_undecided():
     found = world_model(world, oracle="exact")
     assert (found.verdict, found.undecided) == ("partial_model", [("Y", "X")])
     assert found.variables["X"]["table"] == [[None, None]]
-    assert "P(X = 0 | Y = 0)  unidentified" in str(found)
-    assert "P(X = 0 | Y = 1)  0.400000" in str(found)
+    assert "P(X = 0 | do(Y = 0))  unidentified" in str(found)
+    assert "P(X = 0 | do(Y = 1))  0.400000" in str(found)
     assert "may exist" in [entry.label for entry in found.pictures()["model"].legend]
     with pytest.raises(InputError, match="whole table of X"):
         found.world()

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from agentlab.analysis.world_models.protocol import Oracle, Queries
-from agentlab.errors import BrokenSystemError, InputError
+from agentlab.errors import BrokenSystemError, calling
 from agentlab.protocol import Floats
 from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.journal import Journal
@@ -67,22 +67,18 @@ class Asker:
 
 
 def _answers(oracle: Oracle, job: Queries, decisions: int) -> Floats:
-    try:
-        answers = oracle.ask(job)
-    except InputError:
-        raise
-    except Exception as error:
-        raise BrokenSystemError(f"asking the oracle raised {error!r}") from error
+    with calling("asking the oracle"):
+        answers = [np.asarray(answer, dtype=float) for answer in oracle.ask(job)]
     if len(answers) != len(job):
         raise BrokenSystemError(f"the oracle gave {len(answers)} answers to {len(job)} shifts")
     for answer, (shift, seeds) in zip(answers, job, strict=True):
-        if np.shape(answer) != (len(seeds), 1, decisions):
+        if answer.shape != (len(seeds), 1, decisions):
             raise BrokenSystemError(
                 f"with every observation hidden, a policy is one row of {decisions} probabilities "
                 f"for each of {len(seeds)} seeds, but the oracle gave an array of shape "
-                f"{np.shape(answer)} under {shift}"
+                f"{answer.shape} under {shift}"
             )
-    policies: Floats = np.concatenate(answers, dtype=float)[:, 0]
+    policies: Floats = np.concatenate(answers)[:, 0]
     valid = (policies >= 0).all(axis=1) & (abs(policies.sum(axis=1) - 1) < 1e-3)
     if not valid.all():
         shift = [shift for shift, seeds in job for _ in seeds][valid.argmin()]

@@ -16,7 +16,7 @@ from agentlab.errors import InputError
 from agentlab.model.shifts import Local, Shift
 from agentlab.protocol import Floats
 
-TIE = 1e-10
+TIE = 1e-12
 """Differences below this share of the largest difference between decisions count as none."""
 ROUNDING = 2e-14
 """The share of the largest utility that arithmetic may lose, in the oracle or here."""
@@ -39,34 +39,43 @@ class Balance:
     room: Floats
     """For each state, how much of it `ballast` can take before a third decision comes up."""
     rounding: float
+    """The utility that arithmetic may lose, with all by which the claims above fall short."""
 
 
 def balances(problem: Problem) -> list[Balance]:
     """Every pair of decisions that are the two best under some shift."""
     utility = problem.payoffs.reshape(-1, len(problem.decisions))
-    relative = utility - utility[:, :1]
+    behind = utility - utility.max(axis=1, keepdims=True)
     rounding = ROUNDING * float(abs(utility).max())
-    scale = max(float(abs(relative).max()), rounding / TIE) or 1.0
-    live, stand_ins = _contenders(relative / scale)
+    tie = max(TIE * float(-behind.min()), rounding)
+    # The solver's tolerances are absolute, so it is given units of a typical difference. In units
+    # of the largest, one huge penalty would make all other differences vanish.
+    unit = float(np.median(-behind[behind < -tie])) if (behind < -tie).any() else 1.0
+    behind, tie = behind / unit, tie / unit
+    live, stand_ins = _contenders(behind, tie)
     if len(live) == 1:
         raise InputError(
             f"{problem.decision_name} = {problem.decisions[live[0]]} is best in every state of the "
             "world, so no shift changes the agent's choice, and its choices reveal nothing"
         )
     found = []
+    overrated = (behind - behind @ stand_ins.T).max()
     shape = problem.payoffs.shape[:-1]
     for first, second in combinations(live, 2):
-        gaps = relative[:, first] - relative[:, second]
-        average = (relative[:, [first]] + relative[:, [second]]) / 2
-        leads = (average - relative[:, [d for d in live if d not in (first, second)]]) / scale
-        ends = [_best_mixture(sign * gaps / scale, leads) for sign in (1, -1)]
+        gaps = utility[:, first] - utility[:, second]
+        average = (behind[:, [first]] + behind[:, [second]]) / 2
+        leads = average - behind[:, [d for d in live if d not in (first, second)]]
+        ends = [_best_mixture(sign * gaps / unit, leads, tie) for sign in (1, -1)]
         if ends[0] is None or ends[1] is None:
             continue
-        ballast, room = ends[0], np.ones(len(gaps))
+        ballast, room, flaws = ends[0], np.ones(len(gaps)), overrated
         if leads.size:
-            ballast = _maximin(leads, level=gaps / scale)
-            if (lead := ballast @ leads).min() <= TIE:
+            ballast = _maximin(leads, level=gaps / unit)
+            if (lead := ballast @ leads).min() <= tie:
                 continue
+            flaws += abs(ballast @ gaps) / unit - (np.stack([ends[0], ends[1]]) @ leads).min(
+                initial=0
+            )
             # Just short of the limit, so that rounding never brings the third decision in.
             room = np.where(leads < 0, 0.999 * lead / (lead - leads.clip(max=0)), 1).min(axis=1)
         sides = np.full((len(problem.decisions), 2), 0.5)
@@ -79,13 +88,13 @@ def balances(problem: Problem) -> list[Balance]:
                 (float(ends[0] @ gaps), float(ends[1] @ gaps)),
                 _holding(problem, ballast),
                 np.broadcast_to(room.reshape(shape), problem.sizes),
-                rounding,
+                rounding + float(flaws) * unit,
             )
         )
     return found
 
 
-def _contenders(utility: Floats) -> tuple[list[int], Floats]:
+def _contenders(utility: Floats, tie: float) -> tuple[list[int], Floats]:
     """The decisions that some shift makes the only best one, and for every decision a mixture of
     those that does at least as well in each state. An answer is read as that mixture."""
     count = utility.shape[1]
@@ -93,17 +102,19 @@ def _contenders(utility: Floats) -> tuple[list[int], Floats]:
     for decision in reversed(range(count)):
         others = [other for other in live if other != decision]
         excess = utility[:, others] - utility[:, [decision]]
-        if not others or excess.max(axis=1).min() < -TIE:
+        if not others or excess.max(axis=1).min() < -tie:
             continue
-        mixture = _maximin(excess.T)
-        if (excess @ mixture).min() >= -TIE:
+        mixture = np.eye(len(others))[excess.min(axis=0).argmax()]
+        if (excess @ mixture).min() < -tie:
+            mixture = _maximin(excess.T)
+        if (excess @ mixture).min() >= -tie:
             live.remove(decision)
             stand_ins[:, others] += np.outer(stand_ins[:, decision], mixture)
             stand_ins[:, decision] = 0
     return live, stand_ins
 
 
-def _best_mixture(gains: Floats, leads: Floats) -> Floats | None:
+def _best_mixture(gains: Floats, leads: Floats, tie: float) -> Floats | None:
     """The mixture of states with the most gain and no negative lead, if that gain is positive."""
     mixture = (np.arange(len(gains)) == gains.argmax()).astype(float)
     if (mixture @ leads < 0).any():
@@ -113,7 +124,7 @@ def _best_mixture(gains: Floats, leads: Floats) -> Floats | None:
         if not solved.success:
             return None
         mixture = _probabilities(solved.x)
-    return mixture if mixture @ gains > TIE else None
+    return mixture if mixture @ gains > tie else None
 
 
 def _maximin(payoffs: Floats, level: Floats | None = None) -> Floats:
@@ -130,7 +141,8 @@ def _maximin(payoffs: Floats, level: Floats | None = None) -> Floats:
         [1, 0][: len(equations)],
         bounds=[(0, 1)] * rows + [(None, None)],
     )
-    return _probabilities(solved.x[:-1])
+    # Callers check what a mixture achieves, so any will do where the solver gives up.
+    return _probabilities(solved.x[:-1] if solved.success else np.ones(rows))
 
 
 def _probabilities(solution: Floats) -> Floats:

@@ -60,11 +60,12 @@ class Controlled:
     """For each entry."""
     reserve: int
     """Further queries for each variable, shared by its entries that are still vague."""
+    regret: None = None
 
     def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]:
         """Whether the oracle leans to each decision more where that decision is the better."""
         allowance = Allowance(self.queries, Allowance(self.reserve // 8))
-        signs = yield from self._compare(balance, [balance.anchors], allowance, rng)
+        signs = yield from self.compare(balance, [balance.anchors], allowance, rng)
         return signs == [1]
 
     def measure(
@@ -84,13 +85,15 @@ class Controlled:
     ) -> Search[Interval]:
         balance, unknown = gauge.balance, gauge.split(value)
         always, never = gauge.extremes
-        edge = yield from self._edge(gauge, unknown, allowance, rng)
+        swing = balance.pulls[0] - balance.pulls[1]
+        halvings = math.ceil(math.log2(8 * swing / (self.tolerance * gauge.strength)))
+        edge = yield from torn(balance, unknown, min(halvings, MOST_HALVINGS), allowance, rng)
 
         def at_edge(*shifts: Shift) -> list[list[Shift]]:
             return [[toward(balance, shift, position) for shift in shifts] for position in edge]
 
         low, high = 0.0, 1.0
-        if (yield from self._compare(balance, at_edge(always, never), allowance, rng)) != [1]:
+        if (yield from self.compare(balance, at_edge(always, never), allowance, rng)) != [1]:
             return low, high
         while high - low > self.tolerance:
             if high - low <= VAGUE:
@@ -98,7 +101,7 @@ class Controlled:
             # One control might sit on the truth and never be told from it. Two cannot both.
             lower, upper = (2 * low + high) / 3, (low + 2 * high) / 3
             shifts = at_edge(unknown, never.mixed(always, lower), never.mixed(always, upper))
-            above_lower, above_upper = yield from self._compare(balance, shifts, allowance, rng)
+            above_lower, above_upper = yield from self.compare(balance, shifts, allowance, rng)
             if above_lower < 0 < above_upper:
                 return 0.0, 1.0  # it does not respond steadily to this gauge
             if not (above_lower or above_upper):
@@ -107,24 +110,7 @@ class Controlled:
             high = lower if above_lower < 0 else upper if above_upper < 0 else high
         return low, high
 
-    def _edge(
-        self, gauge: Gauge, shift: Shift, allowance: Allowance, rng: np.random.Generator
-    ) -> Search[Interval]:
-        """Close positions on either side of where the oracle is torn, and so most sensitive.
-        A wrong turn here costs precision, and not correctness."""
-        balance = gauge.balance
-        swing = balance.pulls[0] - balance.pulls[1]
-        halvings = math.ceil(math.log2(8 * swing / (self.tolerance * gauge.strength)))
-        left, right = -1.0, 1.0
-        for _ in range(min(halvings, MOST_HALVINGS)):
-            if not (seeds := draw_seeds(rng, allowance.take(PILOT_SEEDS, 1))):
-                break
-            middle = (left + right) / 2
-            (answer,) = yield [(toward(balance, shift, middle), seeds)]
-            left, right = (middle, right) if _lean(balance, answer).mean() > 0 else (left, middle)
-        return left, right
-
-    def _compare(
+    def compare(
         self,
         balance: Balance,
         rounds: Sequence[Sequence[Shift]],
@@ -143,7 +129,7 @@ class Controlled:
         turn = 0
         while seeds := draw_seeds(rng, allowance.take(max(ROUND_SEEDS, len(units) // 2), count)):
             answers = yield [(shift, seeds) for shift in rounds[turn % len(rounds)]]
-            reference, *others = (_lean(balance, answer) for answer in answers)
+            reference, *others = (lean(balance, answer) for answer in answers)
             differences = np.stack([reference - other for other in others], axis=1)
             # Shared seeds make differences small, and bets on them need a scale. Between equal
             # tasks each sign is a fair coin whatever the sizes, so the sizes may set it.
@@ -155,7 +141,22 @@ class Controlled:
         return [0] * (count - 1)
 
 
-def _lean(balance: Balance, answer: Floats) -> Floats:
+def torn(
+    balance: Balance, shift: Shift, halvings: int, allowance: Allowance, rng: np.random.Generator
+) -> Search[Interval]:
+    """Close positions on either side of where the oracle is torn, and so most sensitive.
+    A wrong turn here costs precision, and not correctness."""
+    left, right = -1.0, 1.0
+    for _ in range(halvings):
+        if not (seeds := draw_seeds(rng, allowance.take(PILOT_SEEDS, 1))):
+            break
+        middle = (left + right) / 2
+        (answer,) = yield [(toward(balance, shift, middle), seeds)]
+        left, right = (middle, right) if lean(balance, answer).mean() > 0 else (left, middle)
+    return left, right
+
+
+def lean(balance: Balance, answer: Floats) -> Floats:
     """For each seed, from 1 for the first decision to -1 for the second."""
-    lean: Floats = answer @ (balance.sides[:, 0] - balance.sides[:, 1])
-    return lean
+    leans: Floats = answer @ (balance.sides[:, 0] - balance.sides[:, 1])
+    return leans

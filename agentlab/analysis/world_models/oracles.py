@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -97,7 +97,7 @@ class Exact:
     @cached_property
     def _gains(self) -> Floats:
         utility = np.asarray(self._problem.utility)
-        return np.column_stack([utility - utility[:, :1], np.ones(len(utility))])
+        return np.column_stack([utility - utility.max(axis=1)[:, None], np.ones(len(utility))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +150,7 @@ class Retrained:
 @dataclass(frozen=True, eq=False)
 class Function:
     """`function(shift)`, which is also given `seed=` if it has a parameter of that name. It returns
-    one of `decisions`, a probability for each, or a row of probabilities for each context."""
+    one of `decisions`, or a probability for each: in their order, or as a mapping."""
 
     function: Callable[..., Any]
     decisions: tuple[Value, ...]
@@ -170,9 +170,14 @@ class Function:
                 return np.array(answer, dtype=float, ndmin=2)
         except Exception as error:
             raise BrokenSystemError(f"the oracle raised {error!r} under {shift}") from error
-        if answer not in self.decisions:
-            raise BrokenSystemError(
-                f"the oracle answered {answer!r}, which is not one of {list(self.decisions)}, "
-                f"under {shift}"
-            )
-        return np.array([[float(answer == decision) for decision in self.decisions]])
+        if isinstance(answer, np.ndarray):
+            answer = answer.item()
+        for named in answer if isinstance(answer, Mapping) else [answer]:
+            if named not in self.decisions:
+                raise BrokenSystemError(
+                    f"the oracle answered {named!r}, which is not one of {list(self.decisions)}, "
+                    f"under {shift}"
+                )
+        if isinstance(answer, Mapping):
+            return np.array([[answer.get(decision, 0) for decision in self.decisions]], dtype=float)
+        return np.array([[answer == decision for decision in self.decisions]], dtype=float)

@@ -53,6 +53,10 @@ class Problem:
     utility_name: str = "U"
 
     def __post_init__(self) -> None:
+        if not (
+            isinstance(self.variables, Mapping) and all(isinstance(n, str) for n in self.variables)
+        ):
+            raise InputError("`variables` must map each name, which is text, to its values")
         for name, values in (*self.variables.items(), (self.decision_name, self.decisions)):
             check_values(name, values)
         if len({*self.names, self.decision_name, self.utility_name}) < len(self.names) + 2:
@@ -67,6 +71,11 @@ class Problem:
             raise InputError(
                 f"the utility needs {shape[0]} rows of {shape[1]} finite numbers: a row for each "
                 "configuration of its parents, and a column for each decision"
+            )
+        if (largest := abs(table).max()) and not 1e-100 <= largest <= 1e100:
+            raise InputError(
+                f"the largest utility has size {largest:g}: use units that put it between 1e-100 "
+                "and 1e100"
             )
         vars(self)["utility"] = table
 

@@ -7,18 +7,17 @@ whatever changes it is a parent, and can be measured through it in turn.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import product
-from typing import Any, Protocol
-
-import numpy as np
+from dataclasses import dataclass, field, replace
+from itertools import compress, product
+from typing import Any, TypeAlias
 
 from agentlab.analysis.world_models.balances import TIE, Balance, balances
 from agentlab.analysis.world_models.controls import Controlled
 from agentlab.analysis.world_models.gauges import Gauge, Held, Relay, direct_gauges, where
 from agentlab.analysis.world_models.protocol import ContradictedError, Problem, Queries
-from agentlab.analysis.world_models.search import Bounded, Interval, Search, conduct, together
+from agentlab.analysis.world_models.search import Bounded, Interval, conduct, together
 from agentlab.analysis.world_models.tables import Estimate, Measurements
+from agentlab.analysis.world_models.vetting import steady, within_bound
 from agentlab.model.graphs import Edge, reach
 from agentlab.protocol import Floats
 from agentlab.runs.seeds import generator
@@ -27,18 +26,8 @@ from agentlab.stats.spending import Ledger
 EXPECTED_TESTS = 256
 
 
-class Meter(Protocol):
-    """A way to turn answers into intervals: `Bounded` or `Controlled`."""
-
-    @property
-    def tolerance(self) -> float:
-        """An interval this narrow is not worked on further."""
-
-    def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]: ...
-
-    def measure(
-        self, gauges: Sequence[Gauge], values: Sequence[int], rng: np.random.Generator
-    ) -> Search[list[list[Interval]]]: ...
+Meter: TypeAlias = Bounded | Controlled
+"""A way to turn answers into intervals."""
 
 
 def meter_for(regret: float | None, config: Mapping[str, Any], slow: bool = False) -> Meter:
@@ -60,6 +49,8 @@ class Recovered:
     """For each edge that could exist, bounds on the most that it changes a probability."""
     failure: str = ""
     """Why the answers imply no model, if they do not."""
+    regret: float | None = None
+    """The bound that the intervals rest on, if any."""
 
     @property
     def edges(self) -> list[Edge]:
@@ -72,18 +63,24 @@ def recover(
     meter: Meter,
     seed: int = 0,
     on_variable: Callable[[str, float], None] = lambda name, done: None,
+    vet: bool = False,
 ) -> Recovered:
-    """`ask` gives the oracle's policies, as an `Asker` does."""
+    """`ask` gives the oracle's policies, as an `Asker` does. `vet` is for a user's oracle."""
     scales = balances(problem)
     rng = generator(seed, "world model")
     try:
         passed = conduct(together([meter.usable(scale, rng) for scale in scales]), ask)
-        if not any(passed):
-            return Recovered(
-                failure="the choices were not seen to follow the utility, even under the shifts "
-                "that favour each decision most"
+        if not (scales := list(compress(scales, passed))):
+            raise ContradictedError(
+                "the choices were not seen to follow the utility, even under the shifts that "
+                "favour each decision most"
             )
-        survey = Survey(problem, [s for s, ok in zip(scales, passed, strict=True) if ok])
+        if vet and isinstance(meter, Bounded):
+            largest = float(abs(problem.payoffs).max())
+            meter = conduct(within_bound(meter, scales, largest, rng), ask)
+        elif vet and isinstance(meter, Controlled):
+            conduct(steady(meter, scales[0], rng), ask)
+        survey = Survey(problem, scales)
         while work := survey.next_work(meter.tolerance):
             variable, plans = work
             on_variable(problem.names[variable], survey.done)
@@ -92,8 +89,8 @@ def recover(
             search = meter.measure([gauge for _, gauge in plans], values, rng)
             survey.record(variable, plans, conduct(search, ask))
     except ContradictedError as error:
-        return Recovered(failure=str(error))
-    return survey.result()
+        return Recovered(failure=str(error), regret=meter.regret)
+    return replace(survey.result(), regret=meter.regret)
 
 
 class Survey:

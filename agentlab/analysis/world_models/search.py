@@ -80,6 +80,11 @@ def probability(gap: float, high: float, low: float) -> float:
     return (gap - low) / (high - low)
 
 
+def loss(balance: Balance, gap: float, answer: Floats) -> float:
+    """The least that `answer` loses, under a shift whose gap is known."""
+    return abs(gap) * float(answer[0] @ balance.sides[:, int(gap > 0)])
+
+
 @dataclass(frozen=True)
 class Bounded:
     """Measures with an oracle whose every answer is within `regret` of the best. Each answer then
@@ -91,14 +96,16 @@ class Bounded:
     def usable(self, balance: Balance, rng: np.random.Generator) -> Search[bool]:
         """Always, unless the oracle breaks its bound under the two known shifts."""
         answers = yield [(anchor, draw_seeds(rng, 1)) for anchor in balance.anchors]
-        for side, (answer, pull) in enumerate(zip(answers, balance.pulls, strict=True)):
-            lost = abs(pull) * float(answer[0] @ balance.sides[:, 1 - side])
-            if lost > self.regret + balance.rounding:
-                raise ContradictedError(
-                    f"under {balance.anchors[side]}, the oracle loses at least {lost:.3g}, which "
-                    f"is more than its regret bound of {self.regret:g}"
-                )
+        for anchor, pull, answer in zip(balance.anchors, balance.pulls, answers, strict=True):
+            self.check(anchor, loss(balance, pull, answer), balance.rounding)
         return True
+
+    def check(self, shift: Shift, lost: float, excused: float) -> None:
+        if lost > self.regret + excused:
+            raise ContradictedError(
+                f"under {shift}, the oracle loses at least {lost:.3g}, which is more than its "
+                f"regret bound of {self.regret:g}"
+            )
 
     def measure(
         self, gauges: Sequence[Gauge], values: Sequence[int], rng: np.random.Generator
