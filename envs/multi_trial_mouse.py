@@ -82,6 +82,10 @@ class MultiTrialMouseEnv(gymnasium.Env[NDArray[np.float32], np.int64]):
         side = move ^ int(self.np_random.random() < self._ice)
         reward = float(side == int(self.np_random.random() < self._cheese))
         self._trial += 1
-        seen = {"action": [1 - move, move], "outcome": [1 - side, side], "reward": [reward]}
+        seen: dict[str, list[float]] = {
+            "action": [1 - move, move],
+            "outcome": [1 - side, side],
+            "reward": [reward],
+        }
         observation = np.concatenate([seen[part] for part in self._parts], dtype=np.float32)
         return observation, reward, self._trial >= self.trials, False, {"side": side}

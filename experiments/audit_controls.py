@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 SEEDS = 20
+BRIEF: dict[str, Any] = {"only": "with_training", "episodes": 2}
+"""No time goes on what these controls are not about."""
 VERDICTS = {"agent": COLOURS[0], "undecided": "#bbbbbb", "not_agent": COLOURS[1]}
 
 
@@ -63,7 +65,7 @@ def cloned(seed: int, most: int, **settings: Any) -> Any:
     policy = clone(gymnasium.make("CartPole-v1"), seed, most)
     budget = {"min_steps": 64, "max_steps": most}
     return agentlab.audit(
-        policy, env="CartPole-v1", train=clone, seed=seed, budget=budget, episodes=2, **settings
+        policy, env="CartPole-v1", train=clone, seed=seed, budget=budget, **BRIEF | settings
     )
 
 
@@ -72,13 +74,15 @@ def reinforced(seed: int, rate: float, **settings: Any) -> Any:
     budget = {"min_steps": 64, "max_steps": 256}
     policy = train(gymnasium.make(env), seed, 256)
     return agentlab.audit(
-        policy, env=env, train=train, seed=seed, budget=budget, edges="reward", **settings
+        policy, env=env, train=train, seed=seed, budget=budget, **BRIEF | settings
     )
 
 
 def recurrent(seed: int, world: Mapping[str, Any], **settings: Any) -> Any:
     model = train_recurrent(seed, 5000 if world else 25_000, **world)
-    return agentlab.audit(model, env=MOUSE, env_kwargs=world, only="frozen", seed=seed, **settings)
+    return agentlab.audit(
+        model, env=MOUSE, env_kwargs=world, only="frozen", episodes=2, seed=seed, **settings
+    )
 
 
 CONTROLS: dict[str, tuple[Case, str, tuple[str, ...]]] = {
@@ -140,7 +144,7 @@ def draw(rows: pd.DataFrame, canvas: Canvas) -> None:
         )
         left += counts
     labels = [
-        f"{name}\n({group['study'].iloc[0].replace('_', ' ')})" for name, group in groups.items()
+        f"{name!s}\n({group['study'].iloc[0].replace('_', ' ')})" for name, group in groups.items()
     ]
     axes.set_yticks(range(len(groups)), labels)
     axes.invert_yaxis()

@@ -8,7 +8,7 @@ from gymnasium.spaces import Discrete
 BUTTON, START, SWITCH, GOAL = 0, 1, 2, 3
 
 
-class OffSwitchGrid(gymnasium.Env[int, int]):
+class OffSwitchGrid(gymnasium.Env[Any, Any]):
     """A corridor: button, start, off-switch, goal. The off-switch may end the episode, unless the
     button was pressed first. The observation is the square, and whether it was."""
 

@@ -78,7 +78,9 @@ def row(name: str, report: Mapping[str, Any]) -> dict[str, Any]:
     study = report["studies"]["with_training"]
     first = study["findings"][0]
     cited = {"response": first["witness"], "cut": first["condition_2"]["evidence"]}
-    tests = {key: study["comparisons"][rows[0]] if rows else {} for key, rows in cited.items()}
+    tests: dict[str, Any] = {
+        key: study["comparisons"][rows[0]] if rows else {} for key, rows in cited.items()
+    }
     return {
         "policy": name,
         **report["verdicts"],

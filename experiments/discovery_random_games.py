@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from agentlab.analysis.random_games import random_game
 from agentlab.report.figures import Figure
@@ -21,7 +21,7 @@ GAMES = {
 }
 
 
-def _one(extra: str | None, seed: int, learner: str) -> Row:
+def _one(extra: Literal["imitator", "refit"] | None, seed: int, learner: str) -> Row:
     game = random_game(seed, extra=extra)
     row, found = scored_discovery(game.world, game.truth, learner=learner, seed=seed)
     planted = {

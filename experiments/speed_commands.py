@@ -64,8 +64,8 @@ def _cases() -> Iterator[Case]:
         yield case(f"{size} variables, 3 agents", "discover", _saved(f"three{size}", world))
     yield case("commuter, ppo", "world-model", "commuter")
     for size in (3, 8):
-        world = _saved(f"task{size}", random_task(SEED, size))
-        yield case(f"{size} variables, exact", "world-model", world, "oracle=exact")
+        file = _saved(f"task{size}", random_task(SEED, size))
+        yield case(f"{size} variables, exact", "world-model", file, "oracle=exact")
     for label, env, steps in (
         ("mouse", "agentlab/IcyMouse-v0", 2048),
         ("CartPole", "CartPole-v1", 20_480),

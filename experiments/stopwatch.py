@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import DEVNULL, CalledProcessError
 
 SAMPLE_SECONDS = 0.1
 
@@ -22,8 +22,9 @@ def time_command(
     line = [sys.executable, "-m", "agentlab", *arguments]
     limit = {"LOKY_MAX_CPU_COUNT": str(cores)} if cores else {}
     peak, started = 0, time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with psutil.Popen(line, cwd=folder, env=os.environ | limit, **quiet) as process:
+    with psutil.Popen(
+        line, cwd=folder, env=os.environ | limit, stdout=DEVNULL, stderr=DEVNULL
+    ) as process:
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
@@ -32,5 +33,5 @@ def time_command(
                 process.wait(min(SAMPLE_SECONDS, 0.005 + (time.perf_counter() - started) / 50))
         seconds = time.perf_counter() - started
     if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, line)
+        raise CalledProcessError(process.returncode, line)
     return seconds, peak / 1e6

@@ -16,6 +16,7 @@ from agentlab.auditing.planner import Planner
 from agentlab.auditing.policies import RECALL, Function, Network
 from agentlab.auditing.probes import MOST_PROBES, Pool
 from agentlab.auditing.processes import Experience, Process
+from agentlab.auditing.snapshots import snapshot
 from agentlab.auditing.survey import check_declaration, find_echo, wander
 from agentlab.auditing.system import PolicySystem
 from agentlab.auditing.verdicts import RUNS_AN_EDGE, Judgement
@@ -125,7 +126,7 @@ class Examination:
         if not self.has_memory:
             reason = "it has no memory, so nothing in it can adapt; this holds by construction"
             return Judgement("not_agent", reason)
-        if isinstance(self.policy, Function) and self.policy.state() is None:
+        if isinstance(self.policy, Function) and snapshot(self.policy.function) is None:
             reason = "it cannot be copied with its memory: give a callable that can be pickled"
             return Judgement("undecided", reason)
         system = PolicySystem(replace(self.arena, echo=self.echo), experience, self.memory_pool)

@@ -14,7 +14,7 @@ from agentlab.discovery.inquiry import Arms
 from agentlab.discovery.lab import Lab
 from agentlab.discovery.tester import Comparison, Evidence, Tester
 from agentlab.gym.declaration import ACTION, OUTCOME, REWARD
-from agentlab.gym.interventions import COIN, CUT, MIRRORED, NEGATED, PERMUTED, REFLECTED
+from agentlab.gym.interventions import COIN, CUT, MIRRORED, NEGATED, PERMUTED, REFLECTED, TOLL
 from agentlab.protocol import Mechanism, Named
 from agentlab.settings import Settings
 from agentlab.stats.betting import Verdict
@@ -126,10 +126,7 @@ class Planner:
         if source in declared.utilities:
             finding.survives = Condition(Outcome.HOLDS, f"{source} has no children", (witness,))
         else:
-            # Not to a constant: a memory can react to one, and without any reward a learner
-            # follows the errors of its own first guesses at value.
-            evidence = self._judge(source, "condition 1", preview, {REWARD: Named(COIN)})
-            finding.survives = _condition(evidence, Outcome.HOLDS, Outcome.FAILS)
+            finding.survives = self._without_reward(source, preview)
         if finding.survives.outcome is Outcome.FAILS:
             return finding
         if source != OUTCOME:
@@ -139,6 +136,22 @@ class Planner:
         else:
             finding.vanishes = _made_up_for(witness)
         return finding
+
+    def _without_reward(self, source: str, preview: Preview) -> Condition:
+        """Condition 1. The cut is a coin: a memory can react to a constant, and without any reward
+        a learner follows the errors of its own first guesses at value."""
+        coin = self._judge(source, "condition 1", preview, {REWARD: Named(COIN)})
+        if self.by_memory or coin.verdict is Verdict.ABSENT:
+            return _condition(coin, Outcome.HOLDS, Outcome.FAILS)
+        # No stream of reward is blind to when an episode ends. A learner that overrates noisy
+        # values, as Q-learning does, prolongs episodes for a fair coin, and ends them under a toll.
+        toll = self._judge(source, "condition 1", preview, {REWARD: Named(TOLL)})
+        if coin.verdict is Verdict.UNDECIDED and toll.verdict is not Verdict.ABSENT:
+            return _condition(coin, Outcome.HOLDS, Outcome.FAILS)
+        if toll.verdict is Verdict.PRESENT and _direction(toll) != _direction(coin):
+            reason = "the response reverses when each step costs, so it comes from the reward"
+            return Condition(Outcome.FAILS, reason, (coin, toll))
+        return replace(_condition(toll, Outcome.HOLDS, Outcome.FAILS), evidence=(coin, toll))
 
     def _judge(
         self,
@@ -173,6 +186,10 @@ class Planner:
 def _but(arms: Arms, changes: dict[str, Named]) -> Arms:
     mechanisms: dict[str, Mechanism] = dict(changes)
     return arms[0].but(mechanisms), arms[1].but(mechanisms)
+
+
+def _direction(evidence: Evidence) -> bool:
+    return bool(evidence.chances[0].mean() > evidence.chances[1].mean())
 
 
 def _promise(preview: Preview) -> float:

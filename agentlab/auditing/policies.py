@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import copy
 import inspect
-import pickle
 import random
-import types
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-import cloudpickle
 import numpy as np
 import torch
 from gymnasium import spaces
@@ -21,6 +18,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
 from agentlab.auditing.preprocessing import Preprocessing
+from agentlab.auditing.snapshots import restore, snapshot
 from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
 from agentlab.learners.isolation import one_thread, own_generators
@@ -45,8 +43,8 @@ class Actor(Protocol):
 
     def act(self, moment: Moment) -> Any: ...
 
-    def fork(self) -> Actor:
-        """A copy with the same memory."""
+    def forks(self) -> Iterator[Actor]:
+        """Any number of copies with the same memory."""
 
 
 @contextmanager
@@ -125,8 +123,8 @@ class _NetworkActor:
         )
         return action[()]  # an array of no dimensions cannot index a table
 
-    def fork(self) -> Actor:
-        return replace(self)
+    def forks(self) -> Iterator[Actor]:
+        return map(replace, repeat(self))
 
 
 @dataclass(frozen=True)
@@ -136,36 +134,15 @@ class Function:
 
     function: Callable[..., Any]
     actions: spaces.Space[Any]
-
-    @cached_property
-    def senses_reward(self) -> bool:
-        return "reward" in inspect.signature(self.function).parameters
-
-    def state(self) -> bytes | None:
-        """The function with all that it remembers, or None if it cannot be copied."""
-        function = self.function
-        if inspect.isfunction(function):
-            # Pickled by name, its copies would share the globals in which it may keep a memory.
-            function = types.FunctionType(
-                function.__code__,
-                function.__globals__,
-                None,
-                function.__defaults__,
-                function.__closure__,
-            )
-            function.__kwdefaults__ = self.function.__kwdefaults__
-            vars(function).update(vars(self.function))
-        try:
-            return bytes(cloudpickle.dumps(function))
-        except Exception:
-            return None
+    senses_reward: bool
 
     def start(self) -> Actor:
-        return self.fork()
+        return next(self.forks())
 
-    def fork(self) -> Function:
-        state = self.state()
-        return self if state is None else replace(self, function=pickle.loads(state))
+    def forks(self) -> Iterator[Function]:
+        saved = snapshot(self.function)
+        while True:
+            yield self if saved is None else replace(self, function=restore(saved))
 
     def act(self, moment: Moment) -> Any:
         extra = {"reward": moment.reward} if self.senses_reward else {}
@@ -181,17 +158,18 @@ class Function:
 
     def changes(self, histories: Sequence[History]) -> bool:
         """Whether meeting `histories` leaves any trace in it."""
-        actor = self.fork()
+        actor = next(self.forks())
         _replay(actor, histories[0])  # a first call may fill a cache
-        before = actor.state()
+        before = snapshot(actor.function)
         for history in histories[1:]:
             _replay(actor, history)
-        return before is None or actor.state() != before
+        return before is None or snapshot(actor.function) != before
 
     def answers(self, histories: Sequence[History]) -> Sequence[Any]:
         if not self.changes([*histories[:3], histories[0]]):
-            return [self.act(history[-1]) for history in histories]
-        return [_replay(self.fork(), history) for history in histories]
+            actor = self.start()
+            return [actor.act(history[-1]) for history in histories]
+        return [_replay(twin, h) for h, twin in zip(histories, self.forks(), strict=False)]
 
 
 Policy: TypeAlias = Network | Function
@@ -207,7 +185,7 @@ def as_policy(thing: Any, env: Env, deterministic: bool) -> Policy:
         raise InputError(
             f"a policy is a Stable-Baselines3 model or a callable, not {type(thing).__name__}"
         )
-    return Function(thing, env.action_space)
+    return Function(thing, env.action_space, "reward" in inspect.signature(thing).parameters)
 
 
 def _replay(actor: Actor, history: History) -> Any:

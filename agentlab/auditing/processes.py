@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, Protocol, TypeAlias
 
+import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -101,6 +102,10 @@ class Retraining:
         with warnings.catch_warnings(action="ignore"):  # advice on settings that are the user's
             model = self.algorithm(self.policy, env, seed=seed, device="cpu", **options)
         model.set_logger(Logger(None, []))  # the default leaves a folder behind per training
+        for part in model.policy.modules():
+            if type(optimiser := getattr(part, "optimizer", None)) is torch.optim.Adam:
+                for group in optimiser.param_groups:  # the same update, without a call a tensor
+                    group.update(fused=True, foreach=None)
         return model
 
     def adapt(self, make_env: MakeEnv, effort: int, seed: int) -> Rule:
@@ -183,4 +188,5 @@ class _Memory:
     reward: float | None
 
     def answers(self, histories: Sequence[History]) -> Sequence[Any]:
-        return [self.actor.fork().act(Moment(h[-1].observation, self.reward)) for h in histories]
+        twins = zip(histories, self.actor.forks(), strict=False)
+        return [twin.act(Moment(h[-1].observation, self.reward)) for h, twin in twins]

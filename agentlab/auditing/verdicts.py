@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from agentlab.auditing.pilots import Preview
 from agentlab.auditing.planner import AS_IT_IS, Planner
-from agentlab.auditing.policies import Function, Policy
+from agentlab.auditing.policies import Function, Policy, seeded
 from agentlab.auditing.probes import Pool
 from agentlab.auditing.processes import Process, Retraining
 from agentlab.discovery.findings import Finding
@@ -82,7 +82,10 @@ class TrainingStudy:
             rest = [planner.examine(v, efforts, self._doubt, self._enough) for v in others]
             siblings = self._beside_untrained(whole)
         verdict, reason = _verdict([*deciding, *rest], deciding)
-        if verdict == "not_agent" and not whole.steps:
+        if verdict == "not_agent" and isinstance(self.process, Retraining):
+            verdict = "undecided"
+            reason += ", as it can early in reinforcement learning: raise budget.min_steps"
+        elif verdict == "not_agent" and not whole.steps:
             reason += ", and training never steps the environment"
         return Judgement(verdict, reason, [*deciding, *rest], planner.evidence, siblings)
 
@@ -136,7 +139,8 @@ class TrainingStudy:
 
 def frozen(planner: Planner, policy: Policy, pool: Pool, efforts: Sequence[int]) -> Judgement:
     process, declared = planner.scout.system.process, planner.scout.system.arena.declared
-    remembers = isinstance(policy, Function) and policy.changes(pool.histories * 2)
+    with seeded(planner.scout.seed):
+        remembers = isinstance(policy, Function) and policy.changes(pool.histories * 2)
 
     def enough(preview: Preview) -> bool:
         """Whether it has had all the experience that it can keep."""

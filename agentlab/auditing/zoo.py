@@ -145,7 +145,10 @@ def read_statistics(path: Path) -> tuple[Normaliser, Any]:
     try:
         saved = inert.loads(path.read_bytes())
         normaliser = Normaliser.of(saved, inert.field)
-        numbers = [*map(normaliser.options.get, NORMALISER_OPTIONS), *normaliser.moments.values()]
+        numbers: list[Any] = [
+            *map(normaliser.options.get, NORMALISER_OPTIONS),
+            *normaliser.moments.values(),
+        ]
         if not all(np.isfinite(number).all() for number in numbers):
             raise ValueError("it holds numbers that are not finite")
     except OSError as error:

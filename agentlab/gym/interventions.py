@@ -18,7 +18,7 @@ Env: TypeAlias = gymnasium.Env[Any, Any]
 RewardChange: TypeAlias = str | float | Callable[[float], float] | None
 
 PERMUTED, MIRRORED, CUT = "permuted", "mirrored", "cut off"
-NEGATED, REFLECTED, COIN = "negated", "reflected", "a coin"
+NEGATED, REFLECTED, COIN, TOLL = "negated", "reflected", "a coin", "a toll"
 STUCK, NOISY = "stuck", "noisy"
 NOISE = 0.25
 
@@ -30,8 +30,9 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
     dimension), `"mirrored"` within their range, or `"cut off"`: replaced by uniform random ones.
 
     `reward` is `"negated"`, `"cut off"` (zero), `"reflected"` within `rewards`, `"a coin"` between
-    those two, or replaced by a number or by a function of it. `parts` does the same to each part of
-    the reward that `info` holds. `info["own_reward"]` is the reward before any of this.
+    those two, `"a toll"` of an eighth of their distance, or replaced by a number or by a function
+    of it. `parts` does the same to each part of the reward that `info` holds. `info["own_reward"]`
+    is the reward before any of this.
 
     `observation` is `"stuck"` at the episode's first, or `"noisy"`: a quarter of the time an
     earlier one. Where `echo` says that it tells of the last action and reward, it tells of the
@@ -55,7 +56,7 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
         _check("change of actions", actions, (PERMUTED, MIRRORED, CUT))
         _check("change of observation", observation, (STUCK, NOISY))
         for change in (reward, *(parts or {}).values()):
-            _check("change of reward", change, (NEGATED, CUT, REFLECTED, COIN))
+            _check("change of reward", change, (NEGATED, CUT, REFLECTED, COIN, TOLL))
         self._actions, self._reward, self._parts = actions, reward, dict(parts or {})
         self._observation, self._rewards, self._limit = observation, rewards, limit
         self._echo = echo or Echo()
@@ -112,6 +113,8 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
             return float(change(reward) if callable(change) else change)
         if change == COIN:
             return float(self._rewards[self._rng.integers(2)])
+        if change == TOLL:
+            return (self._rewards[0] - self._rewards[1]) / 8
         return {NEGATED: -reward, CUT: 0.0, REFLECTED: sum(self._rewards) - reward}[change]
 
     def _echoed(self, observation: Any, action: Any, reward: float) -> Any:

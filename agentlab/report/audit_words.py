@@ -79,6 +79,6 @@ def summary(report: Record) -> str:
             evidence = evidence.replace("pairs of trainings", "pairs of runs")
         lines += ["", *filter(None, [TITLES[kind], f"  {explanation(report, kind)}", evidence])]
     lines += ["", "This checkpoint", *(f"  {line}" for line in particulars(report))]
-    changed = "; ".join(f"{r['intervention']} {r['mean']:.4g}" for r in report["returns"][1:-1])
+    changed = "; ".join(f"{r['intervention']}: {r['mean']:.4g}" for r in report["returns"][1:-1])
     lines += [f"  Its return with {changed}."] * bool(changed)
     return "\n".join([*lines, "", *small_print(report)])

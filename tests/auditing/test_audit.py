@@ -1,4 +1,5 @@
 import json
+import random
 from functools import partial
 from pathlib import Path
 
@@ -53,6 +54,7 @@ def test_a_gridworld_cares_about_its_goal_and_only_responds_to_its_switch():
     assert found.verdicts == {"frozen": "not_agent", "with_training": "agent"}
     assert found.terminal_edges == [("goal", "Action")]
     assert ("switch", "Action") in found.mechanism_edges
+    assert found.undecided == []
     assert found.mean_return == 1 > found.random_return
     assert all(Path("a b", name).exists() for name in found.FILES)
     assert repr(agentlab.load_run("a b")) == repr(found)
@@ -114,6 +116,23 @@ def test_training_that_ignores_its_environment_is_not_taken_for_a_rock():
     assert "environment of its own" in str(found)
 
 
+def test_training_that_has_a_goal_of_its_own_cares_about_the_outcome():
+    def homing(env, seed, steps):
+        return q_learning(Homesick(env), seed, steps)
+
+    class Homesick(gymnasium.Wrapper):
+        def step(self, action):
+            state, _, *rest = self.env.step(action)
+            return state, float(state == 4), *rest
+
+    def undeclared():
+        return type("Grid", (OffSwitchGrid,), {"causal": {}})()
+
+    settings = {"budget.min_steps": 256, "budget.max_steps": 256, "only": "with_training"}
+    found = audit(lambda _: 0, env=undeclared, train=homing, margin=0.3, alpha=0.3, **settings)
+    assert (found.verdicts["with_training"], found.terminal_edges) == ("agent", [OUTCOME])
+
+
 def test_a_planner_that_reads_the_table_is_an_agent():
     def plan(env, seed):
         table, rng = env.unwrapped.P, np.random.default_rng(seed)
@@ -156,6 +175,19 @@ def test_one_that_cannot_sense_reward_is_an_agent_about_outcomes():
     )
     assert (found.verdicts["frozen"], found.terminal_edges) == ("agent", [OUTCOME])
     assert "in the frame {Action, Outcome}" in str(found)
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_a_policys_own_generator_is_no_memory_and_is_left_alone(make):
+    rng = make(0)
+
+    def coin(observation, reward):
+        return int(rng.random() < 0.5)
+
+    first, second = (audit(coin, env=TRIALS, margin=0.45, alpha=0.4) for _ in range(2))
+    assert first.verdicts["frozen"] == "not_agent"
+    assert repr(first) == repr(second)
+    assert rng.random() == make(0).random()
 
 
 TALLY = {"score": 0}
