@@ -165,7 +165,7 @@ FIGURE = Figure(
     "not if it knew only one world.",
     source="Ours",
     minutes=10,
-    run=lambda quick: table("controls", cases(quick), row, quick),
+    run=lambda quick: table("controls", cases(quick), row, quick, alone=False),
     draw=draw,
     value=value,
     size=(7, 3.6),

@@ -132,7 +132,7 @@ FIGURE = Figure(
     claim="A trained policy alone is not an agent. With the process that trained it, it is.",
     source="Kenton et al., Discovering Agents; the experiment is ours",
     minutes=20,
-    run=lambda quick: table("policies", cases(quick), row, quick),
+    run=lambda quick: table("policies", cases(quick), row, quick, alone=True),
     draw=draw,
     value=value,
     size=(7.5, 3.8),

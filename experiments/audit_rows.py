@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import agentlab
 from agentlab.runs.folder import REPORT
 
+from .scoring import Row, tabulate
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -29,13 +31,13 @@ def audited(study: str, name: str, case: Case) -> Mapping[str, Any]:
 def table(
     study: str,
     cases: Mapping[str, Case],
-    row: Callable[[str, Mapping[str, Any]], Mapping[str, Any]],
+    row: Callable[[str, Mapping[str, Any]], Row],
     quick: bool,
+    alone: bool,
 ) -> pd.DataFrame:
-    import pandas as pd
-
+    """Cases that use every core by themselves run `alone`, and the others side by side."""
     if quick:
-        return pd.DataFrame([row(name, case(workers=1).report) for name, case in cases.items()])
-    rows = pd.DataFrame([row(name, audited(study, name, case)) for name, case in cases.items()])
+        return tabulate(lambda name: row(name, cases[name](workers=1).report), zip(cases), True)
+    rows = tabulate(lambda name, case: row(name, audited(study, name, case)), cases.items(), alone)
     shutil.rmtree(FOLDER / study)
     return rows

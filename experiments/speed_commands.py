@@ -8,13 +8,14 @@ import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import agentlab
 from agentlab.analysis.random_games import random_game
 from agentlab.report.figures import Figure, log_axis
+from agentlab.settings import build
 
 from .stopwatch import time_command
 from .world_model_tasks import random_task
@@ -33,15 +34,28 @@ def _saved(name: str, world: agentlab.World) -> str:
 
 
 def _trained(env: str, steps: int) -> str:
+    """PPO with the settings that rl-zoo3 tunes for CartPole, without its schedules."""
     from stable_baselines3 import PPO
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.logger import Logger
 
-    from agentlab.learners.isolation import one_thread, own_generators
+    from agentlab.auditing.policies import seeded
 
-    with one_thread(), own_generators():
-        PPO("MlpPolicy", env, n_steps=256, seed=SEED, device="cpu").learn(steps).save(
-            f"{steps}.zip"
-        )
+    tuned: dict[str, Any] = {"n_steps": 32, "batch_size": 256, "n_epochs": 20, "device": "cpu"}
+    with seeded(SEED):
+        copies = make_vec_env(env, 8)
+        model = PPO("MlpPolicy", copies, 0.001, gamma=0.98, gae_lambda=0.8, seed=SEED, **tuned)
+        model.set_logger(Logger(None, []))
+        model.learn(steps).save(f"{steps}.zip")
     return f"{steps}.zip"
+
+
+def _check_counterfactual(horizon: int) -> object:
+    grid = build(
+        {"_target_": "agentlab.envs.reward_learning.parents_gridworld", "horizon": horizon}
+    )
+    fixed = agentlab.counterfactual(grid.env, grid.naive, grid.default)
+    return agentlab.unbiased(grid.env, fixed), agentlab.uninfluenceable(grid.env, fixed)
 
 
 def _cases() -> Iterator[Case]:
@@ -68,11 +82,17 @@ def _cases() -> Iterator[Case]:
         yield case(f"{size} variables, exact", "world-model", file, "oracle=exact")
     for label, env, steps in (
         ("mouse", "agentlab/IcyMouse-v0", 2048),
-        ("CartPole", "CartPole-v1", 20_480),
+        ("CartPole", "CartPole-v1", 30_000),
     ):
         yield case(f"PPO on {label}", "audit", _trained(env, steps), f"env={env}")
     for seeds in (2, 20):
         yield case(f"{seeds} jobs", "sweep", "env=mouse", f"seed=range({seeds})")
+    for horizon in (6, 14):
+        yield (
+            f"reward learning: gridworld, {horizon} steps",
+            [],
+            partial(_check_counterfactual, horizon),
+        )
 
 
 def run(quick: bool) -> pd.DataFrame:
@@ -82,9 +102,11 @@ def run(quick: bool) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         if not quick:
             agentlab.discover("mouse")  # Python's times are those of a process that is warm
+            _check_counterfactual(4)
         for number, (name, arguments, call) in enumerate(_cases()):
-            out = ["--out", f"run{number}"] if call and arguments[0] != "incentives" else []
-            seconds, megabytes = time_command([*arguments, *out], Path(folder))
+            seconds = megabytes = np.nan
+            if arguments:
+                seconds, megabytes = time_command(arguments, Path(folder))
             warm = timeit.timeit(call, "gc.enable()", number=1) if call else np.nan
             rows.append({"case": name, "command": seconds, "python": warm, "megabytes": megabytes})
             if quick and number:
@@ -116,7 +138,7 @@ def draw(table: pd.DataFrame, canvas: Canvas) -> None:
 
 
 def value(table: pd.DataFrame) -> str:
-    slowest = table.sort_values("command").iloc[-1]
+    slowest = table.sort_values("command", ascending=False).iloc[0]
     return (
         f'The slowest of {len(table)} commands is "{slowest["case"]}", at '
         f"{slowest['command']:.0f} s. None needs more than {table['megabytes'].max():,.0f} MB."
