@@ -9,7 +9,7 @@ import sys
 import sysconfig
 import uuid
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 
@@ -19,6 +19,8 @@ from agentlab.runs.seeds import digest
 
 _LIBRARIES = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
 _SCALARS = (str, bytes, int, float, range, Path, np.generic)
+_CACHED = type(functools.cache(repr))
+_CODE = (ModuleType, FunctionType, type, functools.partial, _CACHED)
 _DATA = (*_SCALARS, Mapping, list, tuple, set, frozenset, np.ndarray, SimpleNamespace, Namespace)
 
 
@@ -50,6 +52,8 @@ def _content(thing: object, seen: set[object]) -> object:
         return thing.co_code, thing.co_names, _content(thing.co_consts, seen)
     if isinstance(thing, functools.partial):
         return _content((thing.func, thing.args, thing.keywords), seen)
+    if isinstance(thing, _CACHED):
+        return _content(thing.__wrapped__, seen)
     if inspect.ismethod(thing):
         return _content((thing.__func__, thing.__self__), seen)
     if isinstance(thing, FunctionType | type):
@@ -68,23 +72,31 @@ def _definition(thing: FunctionType | type, seen: set[object]) -> object:
         return thing.__qualname__
     seen.add(thing)
     if isinstance(thing, type):
-        own = {
-            k: v
-            for k, v in vars(thing).items()
-            if k in ("__init__", "__call__") or k[:1] != "_" or callable(v)
-        }
-        inner = [getattr(v, "fget", None) or getattr(v, "__func__", v) for v in own.values()]
-        parts: list[object] = [
-            thing.__bases__,
-            *(v for v in inner if not inspect.isdatadescriptor(v)),
-        ]
+        parts: list[object] = [thing.__bases__, *_members(thing)]
     else:
         closure = [cell.cell_contents for cell in thing.__closure__ or ()]
         used = [thing.__globals__[v] for v in _names(thing.__code__) if v in thing.__globals__]
-        parts = [thing.__code__, thing.__defaults__, closure, [v for v in used if _telling(v)]]
+        defaults = thing.__defaults__, thing.__kwdefaults__
+        parts = [thing.__code__, defaults, closure, [v for v in used if _telling(v)]]
     # A script or a notebook also holds results and timers, so only what the code uses counts.
     scripted = module is None or module.__name__ == "__main__"
     return thing.__qualname__, _content(parts, seen), None if scripted else _module(module, seen)
+
+
+def _members(kind: type) -> Iterator[tuple[str, object]]:
+    """What a class's body defines, without the bookkeeping that Python adds under private names."""
+    for name, member in vars(kind).items():
+        if isinstance(member, functools.cached_property):
+            member = member.func
+        elif isinstance(member, property):
+            member = member.fget
+        elif isinstance(member, classmethod | staticmethod):
+            member = member.__func__
+        if inspect.isdatadescriptor(member):
+            continue
+        private_data = not name.startswith("__") and _telling(member)
+        if not name.startswith("_") or callable(member) or private_data:
+            yield name, member
 
 
 def _names(code: CodeType) -> list[str]:
@@ -94,7 +106,7 @@ def _names(code: CodeType) -> list[str]:
 
 def _telling(thing: object) -> bool:
     """Whether a global is data or code, rather than a library's handle such as a logger."""
-    plain = isinstance(thing, (*_DATA, ModuleType, FunctionType, type))
+    plain = isinstance(thing, (*_DATA, *_CODE))
     return plain or dataclasses.is_dataclass(thing) or _is_users(inspect.getmodule(type(thing)))
 
 

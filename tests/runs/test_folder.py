@@ -137,3 +137,24 @@ def test_fingerprints_cover_a_scripts_classes_methods_and_loaded_settings():
     first = run("1", '{"a": 1}')
     assert run("1", '{"a": 1}') == first
     assert all(a != b for a, b in zip(first, run("2", '{"a": 2}'), strict=True))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "def studied(env, seed, *, rate=%s): return rate",
+        "step = partial(max, %s)\ndef studied(env, seed): return step(0)",
+        "@cache\ndef rate(): return %s\ndef studied(env, seed): return rate()",
+        "class studied:\n    _rate = %s",
+        "class studied:\n    @property\n    def _rate(self): return %s",
+        "class studied:\n    @classmethod\n    def _rate(cls): return %s",
+        "class studied:\n    @cached_property\n    def _rate(self): return %s",
+    ],
+)
+def test_any_edit_to_a_notebooks_code_changes_its_fingerprint(cell):
+    def after(rate):
+        namespace = {"__name__": "__main__"}
+        exec("from functools import cache, cached_property, partial\n" + cell % rate, namespace)
+        return fingerprint(namespace["studied"])
+
+    assert after(0.1) == after(0.1) != after(0.2)
