@@ -14,7 +14,9 @@ OUTCOMES = {
     "agent": COLOURS[0],
     "not_agent": COLOURS[2],
     "undecided": COLOURS[4],
-    "finished": COLOURS[5],
+    "model": COLOURS[5],
+    "partial_model": COLOURS[3],
+    "no_model": COLOURS[6],
     "failed": COLOURS[1],
 }
 MOST_GROUPS = 60
@@ -30,9 +32,7 @@ def plot_sweep(table: pd.DataFrame, keys: Sequence[str], *paths: Path) -> None:
         varied.pop()
     varied = varied or [key for key in keys if key in ("world", "policy")]
     labels = text[varied].apply(_label, axis=1)
-    outcome = (
-        table["verdict"].astype(object).fillna("finished").mask(table["status"] != "ok", "failed")
-    )
+    outcome = table["verdict"].astype(object).mask(table["status"] != "ok", "failed")
     groups = list(labels.unique())[:MOST_GROUPS]
     width = 6 + 0.07 * max(map(len, groups))
     with plot((width, 1.3 + 0.28 * len(groups)), *paths) as canvas:
@@ -51,7 +51,7 @@ def plot_sweep(table: pd.DataFrame, keys: Sequence[str], *paths: Path) -> None:
         verdicts.xaxis.get_major_locator().set_params(integer=True)
         cost.set(xlabel="seconds a job")
         cost.set_xlim(left=0)
-        canvas.legend(loc="outside upper center", ncols=len(OUTCOMES))
+        canvas.legend(loc="outside upper center", ncols=4)
 
 
 def _label(values: pd.Series[str]) -> str:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib.axes import Axes
 
 from agentlab import discover, load_run, make_world, sweep, write_world
 
@@ -90,6 +91,19 @@ def test_a_job_runs_again_if_its_system_has_changed():
         write("name", name)
         verdicts += list(sweep("env=sweep_me:make", "learner=best_response", "workers=1").verdict)
     assert verdicts == ["not_agent", "agent"]
+
+
+def test_the_plot_counts_every_world_model_job_under_its_verdict(monkeypatch):
+    bars, barh = {}, Axes.barh
+
+    def spy(axes, rows, counts, *arguments, **options):
+        bars[options["label"]] = list(counts)
+        return barh(axes, rows, counts, *arguments, **options)
+
+    monkeypatch.setattr(Axes, "barh", spy)
+    line = ["job=world_model", "env=commuter", "oracle=sluggish", "regret=0,0.08,9", "workers=1"]
+    assert list(sweep(*line).verdict) == ["model", "partial_model", "no_model"]
+    assert bars == {"model": [1, 0, 0], "partial model": [0, 1, 0], "no model": [0, 0, 1]}
 
 
 def test_submitit(process):
