@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -35,8 +36,16 @@ class Subject:
     config: dict[str, Any]
     """The resolved settings, as plain data."""
     subject: World | System
-    learner: Learner | Frozen | None
-    """None for a user's system, which brings its own."""
+    own_learner: Learner | None = None
+
+    @cached_property
+    def learner(self) -> Learner | Frozen | None:
+        """None where nothing is trained, or a system brings its own. It is built on first use,
+        since that may import torch."""
+        if self.own_learner is not None or self.config["learner"] is None:
+            return self.own_learner
+        built: Learner | Frozen = build(self.config["learner"])
+        return built
 
     def system(self) -> System:
         if self.learner is not None and isinstance(self.subject, World):
@@ -73,9 +82,9 @@ def resolve(
     if not isinstance(subject, World):
         if learner is not None or "learner" in groups:
             raise InputError(f"{name} is a system, which trains its own learners: name none")
-        return Subject(name, {**config, "learner": None}, subject, None)
+        return Subject(name, {**config, "learner": None}, subject)
     if not own_learner:
-        return Subject(name, config, subject, build(config["learner"]))
+        return Subject(name, config, subject)
     if any(key.lstrip("+").startswith("learner.") for key in (*keys, *values)):
         raise InputError("`learner.` settings are for the built-in learners, not for your own")
     found = import_object(learner) if isinstance(learner, str) else learner

@@ -104,16 +104,11 @@ def _subject(
     if read and not isinstance(read.model, World):
         raise InputError(f"{read.name} has no tables, so no learner can train in it")
     named: Any = read.model if read else source
-    # `resolve` always builds a learner, and this one imports no torch.
-    found = resolve(
-        named, learner if measuring else "best_response", overrides, settings, "incentives"
-    )
+    found = resolve(named, learner, overrides, settings, "incentives")
     if not isinstance(found.subject, World):
         raise InputError(f"{found.name} is a system, whose graph is unknown: run `discover` first")
     subject = read or _Subject(found.name, found.subject)
-    if measuring:
-        return replace(subject, config=found.config, learner=found.learner)
-    return replace(subject, config=found.config | {"learner": None})
+    return replace(subject, config=found.config, learner=found.learner)
 
 
 @cache

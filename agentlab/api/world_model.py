@@ -153,7 +153,7 @@ def _oracle(
         return _own_oracle(given, regret, problem)
     if subject is None:
         raise InputError("a Problem has no tables to train or optimise in: give your own oracle")
-    assert isinstance(subject.subject, World) and subject.learner is not None  # noqa: PT018
+    assert isinstance(subject.subject, World)
     if given in SIMULATED:
         if regret is None:
             raise InputError(f"the oracle {given!r} needs a regret, such as regret=0.05")
@@ -167,6 +167,7 @@ def _oracle(
         )
     if given == "exact" or isinstance(subject.learner, BestResponse):
         return Exact(subject.subject)
+    assert subject.learner is not None
     return Retrained(subject.subject, subject.learner)
 
 

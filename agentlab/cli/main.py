@@ -20,7 +20,7 @@ COMMANDS = {
     "sweep": "run a job over many worlds, learners, policies and seeds",
     "reproduce": "rerun the experiments and draw the figures",
 }
-RESUMABLE = ("discover", "audit", "sweep")
+RESUMABLE = ("discover", "audit", "world-model", "sweep")
 
 
 class Parser(argparse.ArgumentParser):

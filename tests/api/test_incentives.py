@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from influence import reference
+from simulators import Simulator
 
 import agentlab
 from agentlab import Agent, Diagram, Variable, World
@@ -233,3 +234,8 @@ def test_the_command_imports_nothing_heavy():
 )
 def test_only_the_standard_oracle_turns_to_prophecy(world, settings, answers):
     assert agentlab.incentives(world, *settings).report["optimal_policy"]["A"]["actions"] == answers
+
+
+def test_a_system_is_sent_to_discover():
+    with pytest.raises(agentlab.InputError, match="run `discover` first"):
+        agentlab.incentives(Simulator())

@@ -201,3 +201,8 @@ def test_a_broken_oracle_is_named(oracle, message):
 def test_a_problem_checks_its_utility(utility):
     with pytest.raises(InputError, match="2 rows of 2 finite numbers"):
         Problem(COIN.variables, COIN.decisions, COIN.parents, utility)
+
+
+def test_an_oracle_builds_no_learner(monkeypatch):
+    monkeypatch.delattr("agentlab.learners.ppo.PPO")
+    assert world_model("commuter", oracle="exact").verdict == "model"
