@@ -19,7 +19,7 @@ from agentlab.learners.protocol import Learner
 from agentlab.model.world import World
 from agentlab.model.worldfile import read_world
 from agentlab.protocol import System
-from agentlab.settings import build, choices, compose, unknown
+from agentlab.settings import build, build_world, choices, compose, keys_given, sets, unknown
 from agentlab.systems.world import WorldSystem, world_system
 
 WorldLike: TypeAlias = str | os.PathLike[str] | World | System
@@ -61,17 +61,10 @@ def resolve(
     values: Mapping[str, Any],
     job: str = "discover",
 ) -> Subject:
-    keys = [override.partition("=")[0] for override in overrides]
-    for key in (*values, "env", *(["learner"] if learner is not None else [])):
-        if key in keys:
-            raise InputError(f"{'the world' if key == 'env' else key} is given twice")
-    if "learner" in keys:
-        learner = overrides[keys.index("learner")].partition("=")[2]
-    overrides = [override for override in overrides if not override.startswith("learner=")]
-    groups = {key.lstrip("+").split(".")[0] for key in (*keys, *values)}
-
+    keys = keys_given(overrides, values)
+    learner, overrides = _take_learner(learner, overrides, values)
     built_in = isinstance(world, str) and world in choices("env")
-    if "env" in groups and not built_in:
+    if sets("env", keys) and not built_in:
         raise InputError("`env` settings are the parameters of a built-in world, and this is none")
     own_learner = learner is not None and not (isinstance(learner, str) and ":" not in learner)
     selections = [f"env={world}"] if built_in else []
@@ -80,12 +73,12 @@ def resolve(
     name, subject = (str(world), build(config["env"])) if built_in else load_subject(world)
 
     if not isinstance(subject, World):
-        if learner is not None or "learner" in groups:
+        if learner is not None or sets("learner", keys):
             raise InputError(f"{name} is a system, which trains its own learners: name none")
         return Subject(name, {**config, "learner": None}, subject)
     if not own_learner:
         return Subject(name, config, subject)
-    if any(key.lstrip("+").startswith("learner.") for key in (*keys, *values)):
+    if any(key.startswith("learner.") for key in keys):
         raise InputError("`learner.` settings are for the built-in learners, not for your own")
     found = import_object(learner) if isinstance(learner, str) else learner
     config["learner"] = {"name": learner if isinstance(learner, str) else name_of(found)}
@@ -94,6 +87,19 @@ def resolve(
     return Subject(
         name, config, subject, found if isinstance(found, Learner) else from_function(found)
     )
+
+
+def _take_learner(
+    learner: LearnerLike | None, overrides: Sequence[str], values: Mapping[str, Any]
+) -> tuple[LearnerLike | None, list[str]]:
+    """The learner, however it was named, and the other overrides. Nothing may be given twice."""
+    keys = [override.partition("=")[0] for override in overrides]
+    for key in (*values, "env", *(["learner"] if learner is not None else [])):
+        if key in keys:
+            raise InputError(f"{'the world' if key == 'env' else key} is given twice")
+    if "learner" in keys:
+        learner = overrides[keys.index("learner")].partition("=")[2]
+    return learner, [override for override in overrides if not override.startswith("learner=")]
 
 
 def load_subject(world: WorldLike) -> tuple[str, World | System]:
@@ -149,7 +155,7 @@ def make_world(name: str, **parameters: Any) -> World:
     >>> make_world("mouse", iciness=0.5).rows("X").tolist()
     [[0.5, 0.5], [0.5, 0.5]]
     """
-    world: World = build(compose([f"env={name}"], {"env": parameters})["env"])
+    world: World = build_world(name, parameters)
     return world
 
 

@@ -40,8 +40,7 @@ class Settings:
     budget: Budget
 
     def __post_init__(self) -> None:
-        require("seed", self.seed, self.seed >= 0, "at least 0")
-        require("alpha", self.alpha, 0 < self.alpha < 1, "between 0 and 1")
+        check_seed_and_alpha(self.seed, self.alpha)
         require("margin", self.margin, 0.05 <= self.margin <= 0.5, "from 0.05 to 0.5")
 
     @classmethod
@@ -54,10 +53,29 @@ def require(name: str, value: object, holds: bool, what: str) -> None:
         raise InputError(f"{name} must be {what}, not {value!r}")
 
 
-def choices(group: str) -> list[str]:
-    """The names in the config group `env` or `learner`."""
+def check_seed_and_alpha(seed: int, alpha: float) -> None:
+    require("seed", seed, seed >= 0, "at least 0")
+    require("alpha", alpha, 0 < alpha < 1, "between 0 and 1")
+
+
+def built_in_configs(group: str) -> dict[str, Any]:
+    """The config group `env` or `learner`, by name."""
     configs = importlib.import_module("agentlab.configs")
-    return list({"env": configs.WORLDS, "learner": configs.LEARNERS}[group])
+    return dict({"env": configs.WORLDS, "learner": configs.LEARNERS}[group])
+
+
+def choices(group: str) -> list[str]:
+    return list(built_in_configs(group))
+
+
+def keys_given(overrides: Sequence[str], values: Mapping[str, Any]) -> list[str]:
+    """The dotted keys that a caller has set, in either of the forms that `compose` takes."""
+    return [text.partition("=")[0].lstrip("+") for text in (*overrides, *values)]
+
+
+def sets(group: str, keys: Sequence[str]) -> bool:
+    """Whether one of `keys` is `group`, or lies within it."""
+    return any(key.split(".")[0] == group for key in keys)
 
 
 def unknown(kind: str, name: str, known: Sequence[str]) -> InputError:
@@ -184,3 +202,7 @@ def build(node: Mapping[str, Any]) -> Any:
         if key not in ("_target_", "name")
     }
     return getattr(importlib.import_module(module), name)(**arguments)
+
+
+def build_world(name: str, parameters: Mapping[str, Any]) -> Any:
+    return build(compose([f"env={name}"], {"env": parameters})["env"])

@@ -5,7 +5,7 @@ from typing import Any
 
 from hydra.core.config_store import ConfigStore
 
-from .shared import Run
+from .shared import Run, Tested
 
 
 @dataclass
@@ -34,7 +34,7 @@ class WorldModel(Run):
     learner: Any = None
     oracle: str | None = None
     regret: float | None = None
-    alpha: float = 0.05
+    alpha: float = Tested.alpha
     margin: float = 0.1
     tolerance: Tolerance = field(default_factory=Tolerance)
     budget: Budget = field(default_factory=Budget)

@@ -87,13 +87,9 @@ def informing_trails(
     return connecting_trails(diagram, downstream, {decision, *diagram.parents[decision]})
 
 
-def decisions_of(diagram: Diagram) -> list[str]:
-    return [name for agent in diagram.agents.values() for name in agent.decisions]
-
-
 def chosen_decision(diagram: Diagram, decision: str | None) -> str:
     """`decision`, checked; or the only one that there is."""
-    decisions = decisions_of(diagram)
+    decisions = diagram.decisions
     if not decisions:
         raise InputError("there is no decision, so there is no incentive")
     if decision is None and len(decisions) > 1:

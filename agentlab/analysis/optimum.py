@@ -100,15 +100,11 @@ def sole_agent(world: World) -> Agent:
             raise InputError(f"exact values need fixed tables, and that of {name} reacts to others")
     (agent,) = world.agents.values()
     for name in agent.utilities:
-        if abs(payoffs(world, name)).max() > LARGEST_UTILITY:
+        if abs(world.payoffs(name)).max() > LARGEST_UTILITY:
             raise InputError(
                 f"exact values need utilities up to {LARGEST_UTILITY:g} in size: scale {name}"
             )
     return agent
-
-
-def payoffs(world: World, utility: str) -> Floats:
-    return np.array(world.variables[utility].values, dtype=float)
 
 
 def _requisite_diagram(diagram: Diagram, free: Sequence[str], utilities: Sequence[str]) -> Diagram:
@@ -146,7 +142,7 @@ class _Model:
         for each list of alternative rules that it depends on."""
         terms = []
         for name in sorted(utilities):
-            values = self._factor([name], payoffs(self.world, name))
+            values = self._factor([name], self.world.payoffs(name))
             terms.append(self._summed([name, *kept], kept, values))
         terms.append(self._factor(kept, np.zeros(self._count(kept))))
         axes = self._alternatives(terms) + terms[-1].names

@@ -50,12 +50,11 @@ def random_game(
     require("variables", size, size >= 2 * count, "at least twice the number of agents")
     while not (diagram := _try_diagram(rng, size, count, reach)):
         pass
-    decisions = {name for agent in diagram.agents.values() for name in agent.decisions}
     sizes = dict(zip(diagram.parents, rng.integers(2, 5, size).tolist(), strict=True))
     built = {}
     for name, parents in diagram.parents.items():
         rows = int(np.prod([sizes[parent] for parent in parents]))
-        table = None if name in decisions else rng.dirichlet(np.ones(sizes[name]), rows)
+        table = None if name in diagram.decisions else rng.dirichlet(np.ones(sizes[name]), rows)
         built[name] = Variable(range(sizes[name]), parents, table)
     world, truth = World(built, diagram.agents), mechanised_graph(diagram)
     return _plant(rng, world, truth, extra) if extra else Game(world, truth)

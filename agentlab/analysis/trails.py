@@ -15,31 +15,28 @@ def directed_path(
     diagram: Diagram, start: str, ends: Collection[str], avoid: Collection[str] = ()
 ) -> Trail | None:
     """A shortest directed path from `start` to one of `ends`, with none of `avoid` in between."""
-    paths: dict[str, Trail] = {start: (start,)}
-    if start in ends:
-        return paths[start]
-    queue = [start]
-    for name in queue:
-        for child in diagram.children[name]:
-            if child not in paths:
-                paths[child] = (*paths[name], child)
-                if child in ends:
-                    return paths[child]
-                if child not in avoid:
-                    queue.append(child)
-    return None
+    paths = _breadth_first(diagram.children, [start], avoid)
+    return next((path for path in paths if path[-1] in ends), None)
 
 
 def shortest_paths(links: Mapping[str, Sequence[str]], starts: Iterable[str]) -> dict[str, Trail]:
     """All that following `links` leads to, each with a shortest path from one of `starts`."""
+    return {path[-1]: path for path in _breadth_first(links, starts)}
+
+
+def _breadth_first(
+    links: Mapping[str, Sequence[str]], starts: Iterable[str], dead_ends: Collection[str] = ()
+) -> Iterator[Trail]:
     paths: dict[str, Trail] = {name: (name,) for name in starts}
+    yield from paths.values()
     queue = list(paths)
     for name in queue:
         for linked in links[name]:
             if linked not in paths:
                 paths[linked] = (*paths[name], linked)
-                queue.append(linked)
-    return paths
+                yield paths[linked]
+                if linked not in dead_ends:
+                    queue.append(linked)
 
 
 def connecting_trails(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-from agentlab.analysis.criteria import decisions_of, graphical_incentives
+from agentlab.analysis.criteria import graphical_incentives
 from agentlab.analysis.optimum import optimal_policy
 from agentlab.analysis.worth import Arms, Gain, exact_gain, lever_arms, observation_arms
 from agentlab.errors import InputError
@@ -47,7 +47,7 @@ def valuations(
         except IntractableError as error:
             return exact, None, str(error)
 
-    decisions, controllable = decisions_of(diagram), set(variables)
+    decisions, controllable = diagram.decisions, set(variables)
     for decision in decisions:
         found, later = graphical_incentives(diagram, decision), diagram.descendants([decision])
         # Each decision's criterion holds whatever the other rules are, so one denial is enough.

@@ -9,13 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from agentlab.analysis.criteria import chosen_decision
-from agentlab.analysis.optimum import (
-    Optimum,
-    expected_utilities,
-    optimal_policy,
-    payoffs,
-    sole_agent,
-)
+from agentlab.analysis.optimum import Optimum, expected_utilities, optimal_policy, sole_agent
 from agentlab.errors import InputError
 from agentlab.model.bifxml import ImportedWorld
 from agentlab.model.graphs import Agent
@@ -119,7 +113,7 @@ def exact_gain(arms: Arms, solve: Callable[[World], Optimum] = optimal_policy) -
 
 def _stakes(world: World, best: Optimum) -> float:
     acting, utilities = world.intervene(best.policy), sole_agent(world).utilities
-    return float(sum(marginal(acting, name) @ abs(payoffs(world, name)) for name in utilities))
+    return float(sum(marginal(acting, name) @ abs(world.payoffs(name)) for name in utilities))
 
 
 def measured_gain(arms: Arms, train: Train, alpha: float) -> Gain:
@@ -132,7 +126,7 @@ def measured_gain(arms: Arms, train: Train, alpha: float) -> Gain:
 
 
 def _utility_values(world: World) -> list[Floats]:
-    return [payoffs(world, name) for name in sole_agent(world).utilities]
+    return [world.payoffs(name) for name in sole_agent(world).utilities]
 
 
 def _check(world: World, variable: str) -> None:

@@ -9,7 +9,6 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from agentlab.analysis.criteria import decisions_of
 from agentlab.analysis.optimum import optimal_policy, sole_agent
 from agentlab.analysis.valuation import valuations
 from agentlab.analysis.worth import Arms, Gain, measured_gain
@@ -19,9 +18,8 @@ from agentlab.errors import InputError
 from agentlab.learners.controls import Frozen
 from agentlab.learners.protocol import Learner
 from agentlab.model import bifxml
-from agentlab.model.contexts import occurring
 from agentlab.model.graphs import Diagram
-from agentlab.model.inference import IntractableError
+from agentlab.model.inference import IntractableError, occurring
 from agentlab.model.world import World
 from agentlab.model.worldfile import read_world_or_diagram
 from agentlab.protocol import Floats
@@ -30,7 +28,15 @@ from agentlab.report.incentives import Incentives, Numbers, incentives_report, o
 from agentlab.resolve import LearnerLike, resolve
 from agentlab.runs.folder import REPORT
 from agentlab.runs.seeds import series
-from agentlab.settings import choices, compose, require, unknown
+from agentlab.settings import (
+    check_seed_and_alpha,
+    choices,
+    compose,
+    keys_given,
+    require,
+    sets,
+    unknown,
+)
 from agentlab.systems.world import WorldSystem
 
 Source: TypeAlias = str | os.PathLike[str] | World | Diagram | Discovery
@@ -91,13 +97,13 @@ def _subject(
     overrides: Sequence[str],
     settings: Mapping[str, Any],
 ) -> _Subject:
-    keys = [*(override.partition("=")[0].lstrip("+") for override in overrides), *settings]
+    keys = keys_given(overrides, settings)
     measuring = learner is not None or "learner" in keys
     if not measuring and any(key.startswith("learner.") for key in keys):
         raise InputError("`learner.` settings need a learner: name one, such as --learner ppo")
     read = _read(source)
     if read and not measuring:
-        if any(key.split(".")[0] == "env" for key in keys):
+        if sets("env", keys):
             raise InputError(f"`env` settings are for a built-in world, and {read.name} is none")
         config = compose(overrides, settings, "incentives") if keys else _defaults()
         return replace(read, config=config)
@@ -141,8 +147,7 @@ def _read(source: Source) -> _Subject | None:
 
 def _check(subject: _Subject, diagram: Diagram) -> None:
     config = subject.config
-    require("seed", config["seed"], config["seed"] >= 0, "at least 0")
-    require("alpha", config["alpha"], 0 < config["alpha"] < 1, "between 0 and 1")
+    check_seed_and_alpha(config["seed"], config["alpha"])
     require("pairs", config["pairs"], 1 <= config["pairs"] <= 100_000, "from 1 to 100,000")
     for name in config["only"] or ():
         if name not in diagram.parents:
@@ -158,7 +163,7 @@ def _check(subject: _Subject, diagram: Diagram) -> None:
 
 
 def _excess(config: Mapping[str, Any], diagram: Diagram) -> str | None:
-    count = len(config["only"] or diagram.parents) * len(decisions_of(diagram))
+    count = len(config["only"] or diagram.parents) * len(diagram.decisions)
     if count <= config["value_limit"]:
         return None
     return (

@@ -20,7 +20,7 @@ from agentlab.model.world import World
 from agentlab.report.world_model import WorldModel
 from agentlab.report.world_model_records import world_model_report
 from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, name_of, resolve
-from agentlab.settings import compose, require, unknown
+from agentlab.settings import check_seed_and_alpha, compose, keys_given, require, sets, unknown
 
 OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
 
@@ -56,8 +56,7 @@ def world_model(
         raise InputError("oracle is given twice")
     given = config["oracle"] if oracle is None else oracle
     if given is not None:
-        keys = {key.lstrip("+").partition("=")[0].split(".")[0] for key in (*overrides, *settings)}
-        if learner is not None or "learner" in keys:
+        if learner is not None or sets("learner", keys_given(overrides, settings)):
             raise InputError("name a learner or an oracle, not both")
         config |= {"learner": None, "oracle": given if isinstance(given, str) else name_of(given)}
     _check(config, problem)
@@ -125,9 +124,8 @@ def _resolve(
 
 
 def _check(config: Mapping[str, Any], problem: Problem) -> None:
-    require("seed", config["seed"], config["seed"] >= 0, "at least 0")
-    for key in ("alpha", "margin"):
-        require(key, config[key], 0 < config[key] < 1, "between 0 and 1")
+    check_seed_and_alpha(config["seed"], config["alpha"])
+    require("margin", config["margin"], 0 < config["margin"] < 1, "between 0 and 1")
     for key, value in config["tolerance"].items():
         require(f"tolerance.{key}", value, 0 < value <= 0.25, "above 0 and at most 0.25")
     for key, value in config["budget"].items():

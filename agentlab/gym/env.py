@@ -37,7 +37,7 @@ class WorldEnv(gymnasium.Env[np.int64, np.int64]):
     def __init__(
         self, world: World, decision: str | None = None, render_mode: str | None = None
     ) -> None:
-        decisions = [name for agent in world.agents.values() for name in agent.decisions]
+        decisions = world.decisions
         self.decision = decision or next(iter(decisions), "")
         if self.decision not in decisions:
             raise InputError(f"{decision!r} is not a decision; the world has {decisions}")

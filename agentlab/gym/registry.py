@@ -48,7 +48,7 @@ def make_env(
     render_mode: str | None = None,
     **parameters: Any,
 ) -> Any:
-    from agentlab.settings import build, compose
+    from agentlab.settings import build_world
 
-    built = build(compose([f"env={world}"], {"env": parameters})["env"])
+    built = build_world(world, parameters)
     return load_env_creator(kind)(world=built, decision=decision, render_mode=render_mode)

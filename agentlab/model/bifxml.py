@@ -22,8 +22,8 @@ import numpy as np
 
 from agentlab.errors import InputError
 from agentlab.model.checks import check_size, check_values
-from agentlab.model.contexts import occurring
-from agentlab.model.document import MAX_BYTES, check_bytes
+from agentlab.model.document import naming, read_bytes
+from agentlab.model.inference import occurring
 from agentlab.model.world import World
 from agentlab.model.worldfile import parse_diagram, parse_world
 from agentlab.protocol import MAX_VALUES, Floats
@@ -42,20 +42,11 @@ class ImportedWorld(World):
 
 def read_bifxml(path: str | Path) -> World:
     """The influence diagram in a BIFXML file, as a world with one agent."""
-    try:
-        return _imported(_load(_checked_copy(_parse(Path(path).expanduser()))))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with naming(path):
+        return _imported(_load(_checked_copy(_parse(read_bytes(Path(path).expanduser())))))
 
 
-def _parse(path: Path) -> Element:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}") from None
-    check_bytes(raw)
-
+def _parse(raw: bytes) -> Element:
     def refuse(name: str, *_: object) -> None:
         raise InputError(f"the file uses the entity {name!r}; write out its text instead")
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,14 +46,7 @@ class Pairs:
 
 def load(path: Path) -> Any:
     """The one document in `path`. Errors give the line, and leave the file's name to the caller."""
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except IsADirectoryError:
-        raise InputError("this is a folder, not a file") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read the file: {getattr(error, 'strerror', error)}") from None
-    check_bytes(raw)
+    raw = read_bytes(path)
     try:
         # YAML parsers refuse some JSON, such as the pair of \u escapes that spells an emoji.
         return json.loads(raw, object_pairs_hook=Pairs)
@@ -69,6 +63,27 @@ def load(path: Path) -> Any:
     except ValueError:
         raise InputError("a number in the file has too many digits") from None
     return _load_yaml(raw)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except IsADirectoryError:
+        raise InputError("this is a folder, not a file") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the file: {getattr(error, 'strerror', error)}") from None
+    check_bytes(raw)
+    return raw
+
+
+@contextmanager
+def naming(path: str | Path) -> Iterator[None]:
+    """Put the file's name before the message of an `InputError`, all on one line."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(" ".join(f"{path}: {error}".splitlines())) from None
 
 
 def is_json(path: Path) -> bool:

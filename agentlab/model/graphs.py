@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from agentlab.errors import InputError
 
 Edge: TypeAlias = tuple[str, str]
+_Node = TypeVar("_Node")
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ class Diagram:
     def edges(self) -> tuple[Edge, ...]:
         return tuple((parent, name) for name, parents in self.parents.items() for parent in parents)
 
+    @property
+    def decisions(self) -> list[str]:
+        return decisions_of(self.agents)
+
     @cached_property
     def children(self) -> Mapping[str, Sequence[str]]:
         children: dict[str, list[str]] = {name: [] for name in self.parents}
@@ -104,7 +109,11 @@ class MechanisedGraph:
     """Mechanism edges that may exist; or, if also in `mechanism_edges`, that may be terminal."""
 
 
-def reach(links: Mapping[str, Sequence[str]], starts: Iterable[str]) -> set[str]:
+def decisions_of(agents: Mapping[str, Agent]) -> list[str]:
+    return [name for agent in agents.values() for name in agent.decisions]
+
+
+def reach(links: Mapping[_Node, Sequence[_Node]], starts: Iterable[_Node]) -> set[_Node]:
     """`starts`, and all that following `links` from them leads to."""
     seen = set(starts)
     stack = list(seen)

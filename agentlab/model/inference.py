@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agentlab.errors import InputError
+from agentlab.model.values import configuration
 from agentlab.model.world import World
 from agentlab.protocol import Constant, Floats, Indices, Value
 
@@ -49,6 +50,14 @@ def marginal(world: World, name: str, do: Mapping[str, Value] | None = None) -> 
     clamped = world.intervene({held: Constant(value) for held, value in (do or {}).items()})
     indices, probability = joint(clamped, [name])
     return np.bincount(indices[name], probability, len(world.variables[name].values)).astype(float)
+
+
+def occurring(world: World, parents: Sequence[str]) -> np.ndarray:
+    """For each configuration of `parents`, last one fastest, whether it can occur."""
+    indices, shape = joint(world, parents).indices, world.shape(parents)
+    occurs = np.zeros(math.prod(shape), dtype=bool)
+    occurs[configuration([indices[name] for name in parents], shape)] = True
+    return occurs
 
 
 def _factors(world: World, names: Sequence[str]) -> tuple[dict[str, Indices], list[Factor]]:

@@ -65,7 +65,7 @@ class Task:
     def reward(self, drawn: Mapping[str, Indices]) -> Floats:
         total: Floats = np.zeros(())
         for name in self.utilities:
-            total = total + np.array(self.world.variables[name].values, dtype=float)[drawn[name]]
+            total = total + self.world.payoffs(name)[drawn[name]]
         return total
 
     @cached_property

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from agentlab.errors import InputError
 from agentlab.model.checks import check_rows, check_size, check_values
-from agentlab.model.graphs import Agent, Diagram
+from agentlab.model.graphs import Agent, Diagram, decisions_of
 from agentlab.protocol import Constant, Floats, Mechanism, Named, Random, Setting, Table, Value
 
 
@@ -72,7 +72,7 @@ class World:
         }
 
     def _check_roles(self) -> None:
-        decisions = {name for agent in self.agents.values() for name in agent.decisions}
+        decisions = set(self.decisions)
         for name, variable in self.variables.items():
             check_size(name, self.shape(variable.parents), len(variable.values))
             mechanisms = (variable.table is not None) + (variable.reaction is not None)
@@ -95,6 +95,11 @@ class World:
         return Diagram({name: tuple(v.parents) for name, v in self.variables.items()}, self.agents)
 
     @property
+    def decisions(self) -> list[str]:
+        """Those of every agent, including any that has been given a rule."""
+        return decisions_of(self.agents)
+
+    @property
     def free(self) -> list[str]:
         """The variables that have no table yet: decisions and reactions, parents first."""
         return [name for name in self.order if self.variables[name].table is None]
@@ -114,6 +119,10 @@ class World:
         if table is None:
             raise InputError(f"variable {name!r} has no table yet: give it a mechanism")
         return np.asarray(table)
+
+    def payoffs(self, utility: str) -> Floats:
+        """The values of `utility`, as numbers."""
+        return np.array(self.variables[utility].values, dtype=float)
 
     def index(self, name: str, value: Value) -> int:
         values = self.variables[name].values

@@ -8,8 +8,7 @@ import math
 import re
 import reprlib
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ import yaml
 
 from agentlab.errors import InputError
 from agentlab.model.checks import check_size, check_values
-from agentlab.model.document import Pairs, Unquoted, check_bytes, is_json, load
+from agentlab.model.document import Pairs, Unquoted, check_bytes, is_json, load, naming
 from agentlab.model.graphs import Agent, Diagram
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Value
@@ -38,19 +37,19 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def read_world(path: str | Path) -> World:
     """The world in a YAML or JSON file. Any fault is an `InputError` that names the file."""
-    with _naming(path):
+    with naming(path):
         return parse_world(load(Path(path)))
 
 
 def read_diagram(path: str | Path) -> Diagram:
     """The diagram of a bare diagram's file, or of a world's."""
-    with _naming(path):
+    with naming(path):
         return parse_diagram(load(Path(path)))
 
 
 def read_world_or_diagram(path: str | Path) -> World | Diagram:
     """A world if the file has any table, and otherwise a bare diagram."""
-    with _naming(path):
+    with naming(path):
         return _world_or_diagram(load(Path(path)))
 
 
@@ -95,7 +94,7 @@ def world_data(world: World) -> dict[str, Any]:
 
 def write_world(world: World, path: str | Path) -> None:
     """Save `world`: as JSON if `path` ends in `.json`, and otherwise as YAML."""
-    with _naming(path):
+    with naming(path):
         data = world_data(world)
         if is_json(Path(path)):
             text = json.dumps(data, ensure_ascii=False) + "\n"
@@ -115,14 +114,6 @@ def write_world(world: World, path: str | Path) -> None:
 _DUMPER: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
 for _pattern in (_NUMBER, _NOT_FINITE, re.compile(r"\s|.*\s$")):
     _DUMPER.add_implicit_resolver("!quoted", _pattern, None)
-
-
-@contextmanager
-def _naming(path: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(" ".join(f"{path}: {error}".splitlines())) from None
 
 
 def _world_or_diagram(data: Any) -> World | Diagram:

@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
 
-from agentlab.analysis.criteria import decisions_of
 from agentlab.model.graphs import Diagram, Edge, MechanisedGraph
 from agentlab.model.world import World
 from agentlab.report.words import Record, listing
@@ -34,7 +33,7 @@ def warnings(
     model: World | Diagram, implied: MechanisedGraph, discovery: Record | None
 ) -> Iterator[str]:
     """What the criteria assume, where that fails or is in doubt."""
-    decisions = set(decisions_of(model.diagram if isinstance(model, World) else model))
+    decisions = set(model.decisions)
     if len(decisions) > 1:
         text = (
             "There are several decisions, and each is analysed with the others' rules held fixed."

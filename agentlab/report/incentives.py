@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agentlab.analysis.criteria import Criteria, chosen_decision, decisions_of, graphical_incentives
+from agentlab.analysis.criteria import Criteria, chosen_decision, graphical_incentives
 from agentlab.analysis.games import mechanised_graph
 from agentlab.analysis.optimum import Optimum
 from agentlab.analysis.valuation import Valuation
@@ -78,7 +78,7 @@ def incentives_report(
 ) -> dict[str, Any]:
     diagram = model.diagram if isinstance(model, World) else model
     graph = mechanised_graph(diagram)
-    names = decisions_of(diagram)
+    names = diagram.decisions
     longest = LONGEST_PATH if len(names) * len(diagram.parents) <= MOST_WITH_LONG_PATHS else 5
     decisions = {name: _findings(graphical_incentives(diagram, name), longest) for name in names}
     sole = next(iter(decisions.values())) if len(decisions) == 1 else {}
@@ -141,7 +141,7 @@ def _value(value: Valuation) -> dict[str, Any]:
 
 def _views(diagram: Diagram) -> dict[str, tuple[str, View]]:
     """By the stem of its files, each picture's decision and marks."""
-    decisions = decisions_of(diagram)
+    decisions = diagram.decisions
     return {
         stem if len(decisions) == 1 else f"{stem}_{number}": (decision, view)
         for number, decision in enumerate(decisions[:MOST_DECISIONS_DRAWN], 1)

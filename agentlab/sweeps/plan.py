@@ -15,7 +15,15 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
 from agentlab.errors import InputError
-from agentlab.settings import Settings, choices, composing, parse_override, require, unknown
+from agentlab.settings import (
+    Settings,
+    built_in_configs,
+    choices,
+    composing,
+    parse_override,
+    require,
+    unknown,
+)
 
 JOBS = ("discover", "audit", "world_model")
 GROUPS = ("env", "learner")
@@ -195,8 +203,7 @@ def _built_in(group: str, node: Mapping[str, Any] | None) -> tuple[str, dict[str
     """The built-in config that `node` extends, and the node's settings by dotted key."""
     if node is None:
         raise InputError("a sweep needs a world: give env=NAME or --world FILE")
-    configs = importlib.import_module("agentlab.configs")
-    for name, base in {"env": configs.WORLDS, "learner": configs.LEARNERS}[group].items():
+    for name, base in built_in_configs(group).items():
         if node.get("_target_") == base._target_ and node.get("name", name) == name:
             return name, _dotted(group, node)
     raise InputError(

@@ -160,8 +160,8 @@ class ExtendableWorldSystem(WorldSystem):
 def world_system(world: World, learner: Learner | Frozen, seed: int) -> WorldSystem:
     """`seed` is that of the one training that a `Frozen` learner gets."""
     if isinstance(learner, Frozen):
-        decisions = [name for agent in world.agents.values() for name in agent.decisions]
-        return world_system(world, learner.learner, seed).freeze(decisions, derive(seed, "frozen"))
+        system = world_system(world, learner.learner, seed)
+        return system.freeze(world.decisions, derive(seed, "frozen"))
     kind = ExtendableWorldSystem if isinstance(learner, Extendable) else WorldSystem
     return kind(world, learner)
 

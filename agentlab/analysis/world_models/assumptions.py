@@ -31,13 +31,13 @@ def problem_of(world: World) -> Problem:
     for name in utilities:
         variable = world.variables[name]
         row = configuration([cell[p] for p in variable.parents], world.shape(variable.parents))
-        total += (world.rows(name) @ np.array(variable.values, dtype=float))[row]
+        total += (world.rows(name) @ world.payoffs(name))[row]
     decisions = world.variables[decision].values
     return Problem(chance, decisions, parents, total.reshape(-1, shape[-1]), decision, label)
 
 
 def _only_decision(world: World) -> str:
-    decisions = [name for agent in world.agents.values() for name in agent.decisions]
+    decisions = world.decisions
     if len(decisions) != 1:
         found = f"{len(decisions)}: {', '.join(decisions)}" if decisions else "none"
         raise InputError(f"a world model is read from one decision, and this world has {found}")

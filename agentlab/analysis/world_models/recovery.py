@@ -109,8 +109,7 @@ class Survey:
         return 1 - (len(self.waiting) + 1) / (len(self.measured) + 1)
 
     def descendants(self, variable: int) -> list[int]:
-        links = {str(v): [str(child) for child in below] for v, below in self.children.items()}
-        return sorted(set(map(int, reach(links, [str(variable)]))) - {variable})
+        return sorted(reach(self.children, [variable]) - {variable})
 
     def next_work(self, tolerance: float) -> tuple[int, list[tuple[Held, Gauge]]] | None:
         while self.waiting:
