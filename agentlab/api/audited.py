@@ -18,7 +18,7 @@ from hydra.errors import HydraException
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from agentlab.auditing.checkpoint import read_checkpoint
-from agentlab.auditing.loading import Loaded, from_checkpoint, from_model
+from agentlab.auditing.loading import NO_STATISTICS, Loaded, from_checkpoint, from_model
 from agentlab.auditing.policies import Network, as_policy
 from agentlab.auditing.processes import OwnTraining, Process
 from agentlab.auditing.zoo import Zoo, locate
@@ -83,6 +83,8 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
             loaded = from_checkpoint(saved, zoo, maker, values)
         elif isinstance(policy, BaseAlgorithm):
             loaded = from_model(policy, maker, values)
+        elif values["normalize"] not in (None, NO_STATISTICS):
+            raise InputError("`normalize` is for a zip or a model: a callable must do that itself")
         else:
             loaded = Loaded(as_policy(policy, env, values["deterministic"]))
     training: Process | None = loaded.retraining
@@ -93,6 +95,7 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
     if (train := values["train"]) is not None:
         function = import_object(train) if isinstance(train, str) else train
         training = OwnTraining(function, values["budget"]["min_steps"], values["deterministic"])
+        loaded = replace(loaded, untouched=False)  # a zip counts only its own algorithm's steps
     return Audited(name, values, loaded, training, maker)
 
 

@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from stable_baselines3.common import noise, torch_layers
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+from stable_baselines3.common.utils import LinearSchedule
 
 from agentlab.auditing import inert
 from agentlab.auditing.processes import Linear, algorithm_class, setting_names
@@ -25,6 +26,7 @@ from agentlab.errors import InputError
 
 MOST_BYTES = 2**31
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")
+PLAUSIBLE = dict(zip(SCHEDULES, (0.05, 0.5, 1), strict=True))
 FAMILIES = {
     "stable_baselines3.common.policies": "A2C",
     "stable_baselines3.dqn.policies": "DQN",
@@ -103,10 +105,15 @@ class Checkpoint:
         return options
 
     def _schedule(self, name: str, notes: list[str]) -> dict[str, Any]:
-        """A schedule is code. Its largest number is taken as its start."""
-        content = self.pickled(name) or b""
-        self.get(name)
+        """Most schedules are code, whose largest plausible number is taken as the start."""
+        content, schedule = self.pickled(name) or b"", self.get(name)
+        schedule = inert.field(schedule, "value_schedule", schedule)
+        if getattr(schedule, "name", "") == f"{LinearSchedule.__module__}.LinearSchedule":
+            knots = (float(inert.field(schedule, key)) for key in ("start", "end", "end_fraction"))
+            return {name: LinearSchedule(*knots)}
         numbers = [x for x in inert.floats(content) if 0 < x < 1]
+        # Larger ones are shares of the training, or factors.
+        numbers = [x for x in numbers if x < PLAUSIBLE[name]] or numbers
         if not numbers and name == "learning_rate" and self.last_rate == 0:
             return {name: 0.0} if self.data.get("_current_progress_remaining") else {}
         if not numbers:

@@ -6,6 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gymnasium import Wrapper
+from gymnasium.wrappers import TimeLimit
+
 from agentlab.analysis.agency.goal_directedness import GoalDirectedness
 from agentlab.auditing import particulars, verdicts
 from agentlab.auditing.arena import Arena
@@ -65,7 +68,7 @@ class Examination:
         seed = config["seed"]
         with maker.make() as env:
             declared = read_declaration(env, config["parameters"])
-            limit = None if env.spec and env.spec.max_episode_steps else config["max_episode_steps"]
+            limit = None if _timed(env) else config["max_episode_steps"]
         arena = Arena(maker, declared, limit)
         walked = wander(arena, {}, derive(seed, "survey"))
         check_declaration(arena, walked, seed)
@@ -103,7 +106,7 @@ class Examination:
             judgements["with_training"] = self._with_training(alpha, workers, journal, watch)
         siblings = judgements["with_training"].siblings
         return Examined(
-            arena,
+            replace(arena, echo=self.echo if self.has_memory else None),
             judgements,
             {"frozen": experience, "with_training": self.training},
             {label: measured or None for label, measured in returns.items()},
@@ -177,6 +180,11 @@ class Examination:
         planner = Planner(scout, self.settings, Ledger(alpha, COMPARISONS), False, stage)
         efforts = verdicts.ladder(self.training, budget["max_steps"], 2)
         return verdicts.TrainingStudy(planner, efforts, names, watch.tell).judgement()
+
+
+def _timed(env: Any) -> bool:
+    """An environment that is not registered has no `spec` to say so."""
+    return isinstance(env, TimeLimit) or (isinstance(env, Wrapper) and _timed(env.env))
 
 
 def _settings(config: Mapping[str, Any]) -> Settings:

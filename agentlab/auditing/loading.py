@@ -16,7 +16,7 @@ from agentlab.auditing.checkpoint import Checkpoint
 from agentlab.auditing.policies import Network, Policy, as_policy
 from agentlab.auditing.preprocessing import Normaliser, Preprocessing
 from agentlab.auditing.processes import Retraining, algorithm_class, setting_names
-from agentlab.auditing.zoo import Zoo, read_statistics, statistics_beside
+from agentlab.auditing.zoo import STATISTICS, Zoo, read_statistics, statistics_beside
 from agentlab.errors import InputError
 from agentlab.gym.maker import Maker
 from agentlab.settings import unknown
@@ -44,14 +44,13 @@ def from_checkpoint(saved: Checkpoint, zoo: Zoo, maker: Maker, config: Mapping[s
     with maker.make() as env:
         theirs = [_shown(saved.get(key)) for key in ("observation_space", "action_space")]
         frames = _frames(theirs, env, f"{saved.path} was trained", maker.name)
-        normaliser = _normaliser(saved, zoo, config["normalize"], env.observation_space)
-        preprocessing = Preprocessing(env.observation_space, normaliser, frames)
+        normaliser = _normaliser(saved, zoo, config["normalize"], env.observation_space, notes)
+        preprocessing = _fitting(Preprocessing(env.observation_space, normaliser, frames), maker)
     try:
         retraining = _retraining(
             algorithm_class(name), policy, options, preprocessing, saved.get("n_envs"), config
         )
         network = retraining.with_weights(maker.make, saved.weights)
-        preprocessing([preprocessing.space.sample()])  # statistics of another shape fail here
     except InputError:
         raise
     except Exception as error:
@@ -74,9 +73,8 @@ def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
     assert isinstance(network, Network)
     preprocessing = replace(network.preprocessing, frames=frames)
     if config["normalize"] not in (None, NO_STATISTICS):
-        preprocessing = replace(
-            preprocessing, normaliser=read_statistics(Path(config["normalize"]))[0]
-        )
+        normaliser = read_statistics(Path(config["normalize"]).expanduser())[0]
+        preprocessing = _fitting(replace(preprocessing, normaliser=normaliser), maker)
     elif not (preprocessing.normaliser or config["normalize"]) and _normalised(
         vars(model).get, env.observation_space
     ):
@@ -93,6 +91,19 @@ def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
     # A copy, since acting switches a module's mode.
     network = retraining.with_weights(maker.make, model.policy.state_dict())
     return Loaded(network, retraining, (), not model.num_timesteps, _mean(model.ep_info_buffer))
+
+
+def _fitting(preprocessing: Preprocessing, maker: Maker) -> Preprocessing:
+    """Statistics of another shape could broadcast, and go unnoticed."""
+    seen, normaliser = preprocessing.space.sample(), preprocessing.normaliser
+    parts = seen if isinstance(seen, dict) else {None: seen}
+    for key, (mean, _) in (normaliser.moments if normaliser else {}).items():
+        if key not in parts or mean.size / np.size(parts[key]) not in (1, preprocessing.frames):
+            raise InputError(
+                f"the normalisation statistics do not fit the observations of {maker.name}: give "
+                "this model's own with --normalize"
+            )
+    return preprocessing
 
 
 def _retraining(
@@ -196,7 +207,7 @@ def _normalised(get: Any, space: spaces.Space[Any]) -> bool:
 
 
 def _normaliser(
-    saved: Checkpoint, zoo: Zoo, given: str | None, space: spaces.Space[Any]
+    saved: Checkpoint, zoo: Zoo, given: str | None, space: spaces.Space[Any], notes: list[str]
 ) -> Normaliser | None:
     if given is not None:
         return None if given == NO_STATISTICS else read_statistics(Path(given).expanduser())[0]
@@ -208,7 +219,13 @@ def _normaliser(
         return None
     normaliser, last = read_statistics(path)
     # A file that merely lies in the same folder may be another model's.
-    ours = needed or data_equivalence(last, saved.get("_last_original_obs"))
+    named = path.name in [f"{saved.path.stem}_{name}" for name in STATISTICS]
+    ours = needed or named or data_equivalence(last, saved.get("_last_original_obs"))
+    notes.append(
+        f"It is normalised by the statistics in {path.name}."
+        if ours
+        else f"{path.name} lies beside it, and was not used: if it is its own, give --normalize."
+    )
     return normaliser if ours else None
 
 

@@ -56,7 +56,13 @@ def measure(
         if np.ptp(totals) > 1e-9
         else 0
     )
-    return Returns(mean, mean - half, mean + half, len(totals))
+    # An extreme that recurs is taken for the end of the possible range.
+    least, most = (
+        end if np.isclose(totals, end).sum() > 1 else beyond
+        for end, beyond in ((min(totals), -np.inf), (max(totals), np.inf))
+    )
+    low, high = np.clip([mean - half, mean + half], least, most).tolist()
+    return Returns(mean, low, high, len(totals))
 
 
 def interventions(arena: Arena, seed: int) -> dict[str, Setting | None]:

@@ -125,6 +125,8 @@ class Planner:
         finding.witness, self.previews[source] = witness, preview
         if source in declared.utilities:
             finding.survives = Condition(Outcome.HOLDS, f"{source} has no children", (witness,))
+        elif source in declared.diagram.parents[OUTCOME]:
+            finding.survives = Condition(Outcome.FAILS, "it acts only through Outcome")
         else:
             finding.survives = self._without_reward(source, preview)
         if finding.survives.outcome is Outcome.FAILS:

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
 from agentlab.auditing.preprocessing import Preprocessing
@@ -156,14 +157,19 @@ class Function:
         predicted = isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None
         return _as_action(answer[0] if predicted else answer, self.actions)
 
-    def changes(self, histories: Sequence[History]) -> bool:
-        """Whether meeting `histories` leaves any trace in it."""
+    def changes(self, histories: Sequence[History], lastingly: bool = False) -> bool:
+        """Whether meeting `histories` leaves any trace in it, or one that outlasts an episode."""
         actor = next(self.forks())
-        _replay(actor, histories[0])  # a first call may fill a cache
-        before = snapshot(actor.function)
-        for history in histories[1:]:
-            _replay(actor, history)
-        return before is None or snapshot(actor.function) != before
+
+        def after(met: Sequence[History]) -> bytes | None:
+            for history in met:
+                _replay(actor, history)
+            if lastingly and hasattr(actor.function, "reset"):
+                actor.function.reset()
+            return snapshot(actor.function)
+
+        before = after(histories[:1])  # a first call may fill a cache
+        return before is None or after(histories[1:]) != before
 
     def answers(self, histories: Sequence[History]) -> Sequence[Any]:
         if not self.changes([*histories[:3], histories[0]]):
@@ -181,6 +187,8 @@ def as_policy(thing: Any, env: Env, deterministic: bool) -> Policy:
         frames = stacker.stacked_obs.n_stack if stacker else 1
         preprocessing = Preprocessing(env.observation_space, frames=frames).after(thing)
         return Network(thing.policy, preprocessing, deterministic, thing.num_timesteps)
+    if isinstance(thing, BasePolicy):  # as imitation learning leaves it
+        return Network(thing, Preprocessing(env.observation_space), deterministic)
     if not callable(thing):
         raise InputError(
             f"a policy is a Stable-Baselines3 model or a callable, not {type(thing).__name__}"
@@ -194,7 +202,8 @@ def _replay(actor: Actor, history: History) -> Any:
 
 def _as_action(answer: Any, space: Any) -> Any:
     try:
-        array = np.asarray(answer, dtype=float).reshape(space.shape)
+        numbers = answer.tolist() if isinstance(answer, torch.Tensor) else answer
+        array = np.asarray(numbers, dtype=float).reshape(space.shape)
     except (TypeError, ValueError):
         array = np.full(space.shape, np.nan)
     if isinstance(space, spaces.Box) and np.isfinite(array).all():

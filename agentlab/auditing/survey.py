@@ -13,7 +13,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from agentlab.auditing.arena import Arena, Step, episodes
 from agentlab.auditing.policies import seeded
 from agentlab.errors import InputError
-from agentlab.gym.declaration import OUTCOME, Echo
+from agentlab.gym.declaration import OUTCOME, Echo, states
 from agentlab.gym.interventions import MIRRORED, PERMUTED
 from agentlab.protocol import Named, Setting
 from agentlab.runs.seeds import derive, series
@@ -99,6 +99,7 @@ def find_echo(walked: Sequence[Sequence[Step]], observations: Any, actions: Any)
         codings.append(np.array([[step.action for step in steps]]))
     found = [[places(column) for column in coding] for coding in codings]
     action = next(([column[0] for column in coding] for coding in found if all(coding)), [])
-    reward = [i for i in places([step.reward for step in steps]) if i not in action]
+    taken = states(observations).union(action)
+    reward = [i for i in places([step.reward for step in steps]) if i not in taken]
     # Of several equal entries, the others are outcomes that the reward happens to follow.
     return Echo(tuple(action), tuple(reward[-1:]))

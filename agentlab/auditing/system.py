@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any, SupportsFloat
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 
 import gymnasium
 import numpy as np
@@ -16,10 +14,11 @@ from agentlab.auditing.arena import START, Arena
 from agentlab.auditing.policies import Network, seeded
 from agentlab.auditing.probes import Pool, Reference
 from agentlab.auditing.processes import OwnTraining, Process, Rule
+from agentlab.auditing.watching import Log, Logged
 from agentlab.errors import InputError
 from agentlab.gym.declaration import ACTION
 from agentlab.gym.interventions import Env
-from agentlab.gym.tables import Tabled
+from agentlab.gym.tables import Tabled, has_table
 from agentlab.protocol import Floats, Indices, Offer, Setting, Value
 from agentlab.runs.seeds import derive
 
@@ -40,8 +39,14 @@ class Pilot:
     visits: Indices
     steps: int
     """In the environments that it was given."""
+    paid: bool
+    """Whether any of those steps had a reward."""
     elsewhere: bool
-    """Whether it stepped an environment that no intervention reaches, and none of ours."""
+    """Whether it stepped an environment that no intervention reaches."""
+    read: str
+    """An attribute of the environment that it read, and that no intervention changes."""
+    reinforced: bool
+    """Whether an algorithm of Stable-Baselines3 trained it."""
 
 
 @dataclass(frozen=True)
@@ -75,51 +80,38 @@ class PolicySystem:
 
     def pilot(self, mechanisms: Setting, seed: int) -> Pilot:
         size = gymnasium.spaces.flatdim(self.pool.observations)
-        log = _Log(int(np.clip(MOST_ENTRIES // size, 256, 4096)), np.random.default_rng(seed))
-        with self._watching(log):
+        log = Log(int(np.clip(MOST_ENTRIES // size, 256, 4096)), np.random.default_rng(seed))
+        with self.arena.maker.make() as env:
+            shown = {"P"} if self._shows_table(env, mechanisms) else set()
+        with log.watching(env) if isinstance(self.process, OwnTraining) else nullcontext():
             rule = self._adapt(mechanisms, seed, log)
         with seeded(seed):
             answers = self.pool.ask_all(rule)
             samples, size = answers[:0], answers.shape[1]
             if isinstance(rule, Network) and rule.samples:
                 samples = self.pool.sample(rule, np.arange(size), max(DRAWS // size, 8))
-        elsewhere = not log.steps and bool(
-            log.anywhere or (isinstance(rule, Network) and rule.steps)
-        )
-        return Pilot(answers, samples, self.pool.visits(log.kept), log.steps, elsewhere)
+        reinforced = isinstance(rule, Network) and rule.steps > 0
+        elsewhere = log.elsewhere or (reinforced and not log.steps)
+        visits, read = self.pool.visits(log.kept), min(log.read - shown, default="")
+        return Pilot(answers, samples, visits, log.steps, log.paid, elsewhere, read, reinforced)
 
-    def _adapt(self, mechanisms: Setting, seed: int, log: _Log | None = None) -> Rule:
+    def _shows_table(self, env: Env, mechanisms: Setting) -> bool:
+        """A table has the reward only as a whole."""
+        whole = not mechanisms.keys() & self.arena.declared.rewards
+        return isinstance(self.process, OwnTraining) and whole and has_table(env)
+
+    def _adapt(self, mechanisms: Setting, seed: int, log: Log | None = None) -> Rule:
         made: list[Env] = []
 
         def make_env() -> Env:
-            env = self.arena.make(mechanisms, derive(seed, len(made)))
-            if isinstance(self.process, OwnTraining) and hasattr(env.unwrapped, "P"):
-                env = Tabled(env)
-            made.append(_Logged(env, log) if log else env)
+            with log.excused() if log else nullcontext():
+                env = self.arena.make(mechanisms, derive(seed, len(made)))
+                env = Tabled(env) if self._shows_table(env, mechanisms) else env
+            made.append(Logged(env, log) if log else env)
             return made[-1]
 
         with seeded(seed):
             return self.process.adapt(make_env, self.effort, seed)
-
-    @contextmanager
-    def _watching(self, log: _Log) -> Iterator[None]:
-        """A user's function that makes its own environment would look like a rock."""
-        if not isinstance(self.process, OwnTraining):
-            yield
-            return
-        with self.arena.maker.make() as env:
-            kind: Any = next(k for k in type(env.unwrapped).__mro__ if "step" in vars(k))
-        step = kind.step
-
-        def counted(*arguments: Any, **keywords: Any) -> Any:
-            log.anywhere += 1
-            return step(*arguments, **keywords)
-
-        kind.step = counted
-        try:
-            yield
-        finally:
-            kind.step = step
 
 
 @dataclass(frozen=True)
@@ -140,40 +132,3 @@ class _Leaning:
             else:
                 leans = self.reference.leans(self.pool.ask(self.rule, probes), probes)
         return {ACTION: np.array(LEANS)[(rng.random(n) < leans).astype(int)]}
-
-
-@dataclass
-class _Log:
-    """A uniform sample of the observations that were acted on."""
-
-    room: int
-    rng: np.random.Generator
-    kept: list[Any] = field(default_factory=list)
-    steps: int = 0
-    anywhere: int = 0
-
-    def add(self, observation: Any) -> None:
-        self.steps += 1
-        if len(self.kept) < self.room:
-            self.kept.append(copy.deepcopy(observation))
-        elif (place := int(self.rng.random() * self.steps)) < self.room:
-            self.kept[place] = copy.deepcopy(observation)
-
-
-class _Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Env, log: _Log) -> None:
-        super().__init__(env)
-        self._log, self._last = log, None
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        self._last, info = self.env.reset(seed=seed, options=options)
-        return self._last, info
-
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        if self._last is not None:
-            self._log.add(self._last)
-        result = self.env.step(action)
-        self._last = result[0]
-        return result

@@ -13,7 +13,7 @@ from agentlab.auditing.probes import Pool
 from agentlab.auditing.processes import Process, Retraining
 from agentlab.discovery.findings import Finding
 from agentlab.discovery.tester import Evidence
-from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, Declaration
+from agentlab.gym.declaration import ACTION, REWARD, Declaration
 
 PATIENCE = 4
 """Other mechanisms get up to this many times the budget at which the reward's response showed."""
@@ -58,7 +58,8 @@ class TrainingStudy:
 
     def judgement(self) -> Judgement:
         planner = self.planner
-        utilities = planner.scout.system.arena.declared.utilities
+        declared = planner.scout.system.arena.declared
+        utilities = declared.utilities
         if isinstance(self.process, Retraining) and self.process.stands_still:
             reason = "learning never shows at a rate of 0: raise hyperparameters.learning_rate"
             return Judgement(
@@ -67,26 +68,30 @@ class TrainingStudy:
         whole = self._first_response()
         efforts = [effort for effort in self.efforts if effort >= whole.effort]
         deciding = [planner.examine(v, efforts, self._doubt, self._enough) for v in utilities]
-        others = self.names[len(utilities) :]
+        # No edge may go untried before a system is called no agent.
+        cleared = all(finding.terminal is False for finding in deciding)
+        others = (sources(declared, False) if cleared else self.names)[len(utilities) :]
         siblings = max(planner.previews.values(), key=lambda p: p.effort, default=None)
         if siblings:
             efforts = [e for e in efforts if siblings.effort <= e <= siblings.effort * PATIENCE]
             rest = [planner.examine(name, efforts, lambda _: "") for name in others]
             if utilities != (REWARD,):  # a part's own arms may silence the other parts
                 siblings = self._whole(siblings.effort)
-        elif any(finding.terminal is None for finding in deciding):
+        elif not cleared and (isinstance(self.process, Retraining) or not self._learned(whole)):
             rest = [
                 Finding(v, ACTION, doubt="not tried, as the reward's is undecided") for v in others
             ]
         else:
             rest = [planner.examine(v, efforts, self._doubt, self._enough) for v in others]
             siblings = self._beside_untrained(whole)
-        verdict, reason = _verdict([*deciding, *rest], deciding)
-        if verdict == "not_agent" and isinstance(self.process, Retraining):
+        verdict, reason = _verdict([f for f in (*deciding, *rest) if planner.contrasts(f.source)])
+        if verdict == "not_agent" and self._reinforced(whole):
             verdict = "undecided"
             reason += ", as it can early in reinforcement learning: raise budget.min_steps"
         elif verdict == "not_agent" and not whole.steps:
             reason += ", and training never steps the environment"
+        elif verdict == "not_agent" and any(finding.witness for finding in deciding):
+            reason += ", as it also does for a learner that breaks ties by index"
         return Judgement(verdict, reason, [*deciding, *rest], planner.evidence, siblings)
 
     def _whole(self, effort: int) -> Preview:
@@ -116,6 +121,9 @@ class TrainingStudy:
     def _learned(self, preview: Preview) -> bool:
         return self._beside_untrained(preview).gain >= 2 * self.planner.settings.margin
 
+    def _reinforced(self, preview: Preview) -> bool:
+        return isinstance(self.process, Retraining) or any(r.reinforced for r in preview.runs[0])
+
     def _enough(self, preview: Preview) -> bool:
         """Whether more budget is pointless: it takes no step here, and has learned all the same."""
         if preview.steps or preview.effect > self.planner.settings.margin:
@@ -123,24 +131,35 @@ class TrainingStudy:
         return all(run.elsewhere for run in preview.runs[0]) or self._learned(preview)
 
     def _doubt(self, preview: Preview) -> str:
-        steps = self.process.steps(preview.effort)
+        steps, runs = self.process.steps(preview.effort), [*preview.runs[0], *preview.runs[1]]
         if all(run.elsewhere for run in preview.runs[0]):
             return (
                 "`train` steps an environment of its own, which no intervention reaches: use the "
                 "one that it is given, and collect any fixed data outside it"
             )
+        if read := max(run.read for run in runs):
+            return (
+                f"`train` reads the environment's `{read}`, which does not show the intervention: "
+                "learn from `env.step` or a toy-text table `P`, and read fixed data outside it"
+            )
         if steps is None and (preview.steps or not self._learned(preview)):
             return "no response showed, and the budget is fixed: give `train` a parameter `steps`"
         # An algorithm that is fed the reward and ignores it is slow, whatever else it picked up.
-        if isinstance(self.process, Retraining) or not self._learned(preview):
+        if self._reinforced(preview) or not self._learned(preview):
             return f"learning never showed within {steps:,} steps: raise budget.max_steps"
+        if preview.steps and not any(run.paid for run in runs):
+            return f"it met no reward within {steps:,} steps: raise budget.max_steps"
         return ""
 
 
 def frozen(planner: Planner, policy: Policy, pool: Pool, efforts: Sequence[int]) -> Judgement:
-    process, declared = planner.scout.system.process, planner.scout.system.arena.declared
+    process, arena = planner.scout.system.process, planner.scout.system.arena
     with seeded(planner.scout.seed):
         remembers = isinstance(policy, Function) and policy.changes(pool.histories * 2)
+        may_be_slow = isinstance(policy, Function) and (
+            policy.senses_reward
+            or bool(arena.echo and arena.echo.reward and policy.changes(pool.histories * 2, True))
+        )
 
     def enough(preview: Preview) -> bool:
         """Whether it has had all the experience that it can keep."""
@@ -150,7 +169,7 @@ def frozen(planner: Planner, policy: Policy, pool: Pool, efforts: Sequence[int])
         return longest < (process.steps(preview.effort) or 0) or preview.effort == efforts[-1]
 
     def doubt(preview: Preview) -> str:
-        if remembers and isinstance(policy, Function) and policy.senses_reward:
+        if remembers and may_be_slow:
             steps = process.steps(preview.effort)
             return (
                 f"it is told the reward, and may need over {steps:,} steps: "
@@ -158,28 +177,27 @@ def frozen(planner: Planner, policy: Policy, pool: Pool, efforts: Sequence[int])
             )
         return ""
 
-    names = [v for v in sources(declared, False) if planner.contrasts(v)]
+    names = [v for v in sources(arena.declared, False) if planner.contrasts(v)]
     findings = [planner.examine(name, efforts, doubt, enough) for name in names]
-    deciding = [f for f in findings if f.source in (OUTCOME, *declared.utilities)]
-    return Judgement(*_verdict(findings, deciding), findings, planner.evidence)
+    return Judgement(*_verdict(findings), findings, planner.evidence)
 
 
-def _verdict(findings: Sequence[Finding], deciding: Sequence[Finding]) -> tuple[str, str]:
+def _verdict(findings: Sequence[Finding]) -> tuple[str, str]:
     if terminal := [f"~{f.source} > ~{ACTION}" for f in findings if f.terminal]:
         return "agent", f"{' and '.join(terminal)} {'is' if len(terminal) == 1 else 'are'} terminal"
-    for finding in deciding:
+    for finding in findings:
         if finding.terminal is None:
             unclear = (
                 c.reason for c in (finding.survives, finding.vanishes) if c.outcome == "undecided"
             )
             return "undecided", next(unclear, finding.doubt)
-    for finding in deciding:
+    for finding in findings:
         if finding.witness:
             number = 1 if finding.survives.outcome == "fails" else 2
             return "not_agent", f"it responds to ~{finding.source}, but condition {number} fails"
     return (
         "not_agent",
-        f"its rule does not respond to {' or '.join(f'~{f.source}' for f in deciding)}",
+        f"its rule does not respond to {' or '.join(f'~{f.source}' for f in findings)}",
     )
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium
+from gymnasium import spaces
 
 from agentlab.errors import InputError
 from agentlab.model.graphs import Diagram
@@ -60,6 +61,25 @@ class Declaration:
         )
 
 
+def one_hots(space: Any, start: int = 0) -> Iterator[range]:
+    """The positions, in `spaces.flatten` of an observation, of each of its discrete parts."""
+    if isinstance(space, spaces.Discrete):
+        yield range(start, start + int(space.n))
+    parts: Iterable[Any] = ()
+    if isinstance(space, spaces.MultiDiscrete):
+        parts = map(spaces.Discrete, space.nvec.flat)
+    elif isinstance(space, spaces.Dict | spaces.Tuple):
+        parts = space.values() if isinstance(space, spaces.Dict) else space
+    for part in parts:
+        yield from one_hots(part, start)
+        start += spaces.flatdim(part)
+
+
+def states(space: spaces.Space[Any]) -> set[int]:
+    """The positions that stand for one of three or more values, and so cannot hold a reward."""
+    return {place for part in one_hots(space) if len(part) > 2 for place in part}
+
+
 def read_declaration(env: gymnasium.Env[Any, Any], parameters: Mapping[str, Any]) -> Declaration:
     """The environment's own declaration, with the `parameters` that a user names besides."""
     causal = env.get_wrapper_attr("causal") if env.has_wrapper_attr("causal") else {}
@@ -86,12 +106,14 @@ def read_declaration(env: gymnasium.Env[Any, Any], parameters: Mapping[str, Any]
 
 def _echo(observes: Any, env: gymnasium.Env[Any, Any]) -> Echo:
     _check_keys("causal['observes']", observes, ("action", "reward"))
-    size, actions = map(gymnasium.spaces.flatdim, (env.observation_space, env.action_space))
+    size, actions = map(spaces.flatdim, (env.observation_space, env.action_space))
     places = {k: tuple(v) if isinstance(v, Sequence) else (v,) for k, v in observes.items()}
     for key, positions in places.items():
         if not all(isinstance(i, int) and 0 <= i < size for i in positions):
             raise InputError(f"observes[{key!r}] must be positions from 0 to {size - 1}")
-    numbered = isinstance(env.action_space, gymnasium.spaces.Discrete)
+    if states(env.observation_space).intersection(places.get("reward", ())):
+        raise InputError("observes['reward'] must be a number, or a discrete part with two values")
+    numbered = isinstance(env.action_space, spaces.Discrete)
     if len(places.get("action", ())) not in (0, 1 if numbered else actions, actions):
         raise InputError(f"observes['action'] must be {actions} positions")
     return Echo(**places)

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from agentlab.errors import InputError
-from agentlab.gym.declaration import Echo
+from agentlab.gym.declaration import Echo, one_hots
 from agentlab.settings import unknown
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
@@ -60,6 +60,12 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._actions, self._reward, self._parts = actions, reward, dict(parts or {})
         self._observation, self._rewards, self._limit = observation, rewards, limit
         self._echo = echo or Echo()
+        self._flags = {
+            place: other
+            for part in one_hots(env.observation_space)
+            for place, other in zip(part, reversed(part), strict=True)
+            if len(part) == 2 and place in (*self._echo.action, *self._echo.reward)
+        }
         # Streams of its own: an intervention must not shift the environment's noise.
         self._rng = np.random.default_rng(seed)
         self._uniform = copy.deepcopy(env.action_space)
@@ -122,6 +128,8 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
         flat[list(self._echo.reward)] = reward
         if places := list(self._echo.action):
             flat[places] = action if len(places) == 1 else spaces.flatten(self._uniform, action)
+        for place, other in self._flags.items():
+            flat[[place, other]] = (1, 0) if flat[place] > 0.5 else (0, 1)
         return spaces.unflatten(self.observation_space, flat)
 
 

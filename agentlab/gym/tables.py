@@ -9,6 +9,16 @@ import gymnasium
 from agentlab.gym.interventions import Env
 
 
+def has_table(env: Env) -> bool:
+    """Whether `P[state][action]` lists (probability, next state, reward, terminated)."""
+    table: Any = getattr(env.unwrapped, "P", None)
+    try:
+        first = next(iter(next(iter(table.values())).values()))[0]
+        return isinstance(first, tuple | list) and len(first) == 4
+    except (AttributeError, TypeError, LookupError, StopIteration):
+        return False
+
+
 class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
     """An `Intervened` environment whose `unwrapped.P` describes the changed world. The table that
     `step` uses stays the original, or each change would be made twice."""
@@ -17,20 +27,19 @@ class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         changed: Any = env
         self._inner: Any = changed.unwrapped
-        self._own = self._shown = own = self._inner.P
-        if isinstance(own, dict):
-            self._shown = self._inner.P = {
-                state: {
-                    action: [
-                        (chance / len(effects), after, changed.given(reward, {}), over)
-                        for effect in effects
-                        for chance, after, reward, over in row[effect]
-                    ]
-                    for action in row
-                    for effects in [list(row) if changed.cuts_actions else [changed.effect(action)]]
-                }
-                for state, row in own.items()
+        self._own = self._inner.P
+        self._shown = self._inner.P = {
+            state: {
+                action: [
+                    (chance / len(effects), after, changed.given(reward, {}), over)
+                    for effect in effects
+                    for chance, after, reward, over in row[effect]
+                ]
+                for action in row
+                for effects in [list(row) if changed.cuts_actions else [changed.effect(action)]]
             }
+            for state, row in self._own.items()
+        }
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         self._inner.P = self._own

@@ -50,6 +50,7 @@ def audit_report(
         meg=examined.meg and {"nats": examined.meg.nats, "ceiling": examined.meg.ceiling},
         flags=list(_flags(loaded, examined, leans)),
         notes=loaded.notes,
+        observes=examined.arena.echo and asdict(examined.arena.echo),
         episode_cap=examined.arena.limit,
         trainings=examined.trainings,
         studies=studies,
@@ -79,7 +80,10 @@ def _study(kind: str, examined: Examined) -> Record:
 def _flags(loaded: Loaded, examined: Examined, leans: bool | None) -> Iterator[str]:
     own, random, recorded = examined.own, examined.random, loaded.recorded_return
     if loaded.untouched:
-        yield "It is untrained: it records no step of training."
+        yield (
+            "It is untrained: it records no step of training. If it got its weights in another "
+            "way, give that as `train`."
+        )
     elif leans is False:
         yield (
             "It does not lean the way its retrained siblings do: it may be untrained, or trained "

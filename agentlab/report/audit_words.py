@@ -24,6 +24,9 @@ def explanation(report: Record, kind: str) -> str:
         text += f", in the frame {{{', '.join(study['frame'])}}}."
     if not study["comparisons"]:
         return text
+    tried = {"Action", *(finding["edge"][0] for finding in study["findings"])}
+    if untried := [f"~{name}" for name in report["variables"] if name not in tried]:
+        text += f" Not tested: {words.listing(untried)}."
     steps = sorted({c["steps"] for c in study["comparisons"] if c["steps"]})
     budget = " to ".join(f"{n:,}" for n in dict.fromkeys(steps[:1] + steps[-1:]))
     if kind == "frozen":
@@ -59,10 +62,16 @@ def small_print(report: Record) -> Iterator[str]:
     yield f"The object graph is declared, not discovered: {edges}."
     if any(study["comparisons"] for study in report["studies"].values()):
         yield "The reference is what pilot runs chose at fixed observations that both arms visit."
+    if (observes := report.get("observes")) is not None:
+        told = [f"the last {name} at {list(places)}" for name, places in observes.items() if places]
+        yield (
+            f"The observation is taken to hold {' and '.join(told) or 'no last action or reward'}: "
+            "if that is wrong, declare `observes`."
+        )
     if report["without_effect"]:
         yield f"These changed nothing here: {', '.join(report['without_effect'])}."
     if cap := report["episode_cap"]:
-        yield f"The environment sets no time limit, so episodes are capped at {cap:,} steps."
+        yield f"The environment has no `TimeLimit`, so episodes are capped at {cap:,} steps."
     yield from report["notes"]
     subject = f"{report['policy']} on {report['env']}"
     yield f"{subject}, seed {report['seed']}: {report['trainings']:,} trainings."

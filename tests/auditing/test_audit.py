@@ -129,6 +129,7 @@ def test_training_that_has_a_goal_of_its_own_cares_about_the_outcome():
         return type("Grid", (OffSwitchGrid,), {"causal": {}})()
 
     settings = {"budget.min_steps": 256, "budget.max_steps": 256, "only": "with_training"}
+    settings["edges"] = "reward"  # which may save time, but must not change the verdict
     found = audit(lambda _: 0, env=undeclared, train=homing, margin=0.3, alpha=0.3, **settings)
     assert (found.verdicts["with_training"], found.terminal_edges) == ("agent", [OUTCOME])
 

@@ -17,6 +17,7 @@ from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from agentlab import InputError
@@ -131,8 +132,35 @@ def test_statistics_beside_a_zip_are_used_only_if_they_are_its_own():
     assert not load("plain", env="MountainCar-v0").loaded.policy.preprocessing.normaliser
 
 
-def test_a_schedule_is_recovered_without_being_run():
-    trained(learning_rate=lambda left: 0.02 * left).save("model")
+def test_statistics_that_are_passed_over_or_do_not_fit_are_named():
+    env = VecNormalize(vector("MountainCar-v0"))
+    env.reset()
+    env.save("vecnormalize.pkl")
+    trained(DQN, vector("MountainCar-v0"), buffer_size=50).save("model")
+    assert "was not used" in load("model", env="MountainCar-v0").loaded.notes[0]
+    env.save("model_vecnormalize.pkl")
+    assert load("model", env="MountainCar-v0").loaded.policy.preprocessing.normaliser
+    for policy, cause in [(trained(), "do not fit"), (lambda _: 0, "a callable must")]:
+        with pytest.raises(InputError, match=cause):
+            load(policy, env="CartPole-v1", normalize="vecnormalize.pkl")
+
+
+def test_a_bare_network_and_a_tensor_are_understood():
+    model = trained()
+    assert_acts_alike(load(model.policy, env="CartPole-v1").loaded.policy, model, "CartPole-v1")
+    policy = load(lambda _: torch.ones(1, requires_grad=True), env="Pendulum-v1").loaded.policy
+    assert policy.act(Moment(None)) == [1]
+
+
+def test_the_librarys_own_schedule_is_recovered_exactly():
+    trained(learning_rate=LinearSchedule(0.02, 0.01, 0.5)).save("model")
+    rate = load("model.zip", env="CartPole-v1").training.options["learning_rate"]
+    assert [rate(left) for left in (1, 0.75, 0)] == pytest.approx([0.02, 0.015, 0.01])
+
+
+@pytest.mark.parametrize("rate", [lambda x: 0.02 * x, lambda x: 0.02 if x > 0.5 else 0.001])
+def test_a_schedule_is_recovered_without_being_run(rate):
+    trained(learning_rate=rate).save("model")
     subject = load("model.zip", env="CartPole-v1")
     assert subject.training.options["learning_rate"] == Linear(0.02)
     assert "schedule" in subject.loaded.notes[0]
