@@ -10,7 +10,8 @@ from agentlab.discovery.lab import Lab
 from agentlab.discovery.soundness import read_offers
 from agentlab.errors import InputError, calling
 from agentlab.protocol import Freezable, System
-from agentlab.report.discovery import Discovery, discovery_report
+from agentlab.report.discovery import Discovery
+from agentlab.report.discovery_records import discovery_report
 from agentlab.resolve import LearnerLike, WorldLike, resolve
 from agentlab.runs.seeds import derive
 from agentlab.settings import Settings, unknown

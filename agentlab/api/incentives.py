@@ -24,7 +24,8 @@ from agentlab.model.world import World
 from agentlab.model.worldfile import read_world_or_diagram
 from agentlab.protocol import Floats
 from agentlab.report.discovery import Discovery
-from agentlab.report.incentives import Incentives, Numbers, incentives_report, output_files
+from agentlab.report.incentive_records import Numbers, incentives_report
+from agentlab.report.incentives import Incentives, output_files
 from agentlab.resolve import LearnerLike, resolve
 from agentlab.runs.folder import REPORT
 from agentlab.runs.seeds import series

@@ -108,6 +108,7 @@ def _claim_folder(folder: Path, names: list[str], quick: bool, from_tables: bool
 
 
 def _write_index(folder: Path, figures: Mapping[str, Figure], quick: bool) -> None:
+    flag = " --quick" if quick else ""
     lines = [
         HEADINGS[quick],
         "",
@@ -120,7 +121,7 @@ def _write_index(folder: Path, figures: Mapping[str, Figure], quick: bool) -> No
                 f"- Claim: {figure.claim}",
                 f"- Source: {figure.source}",
                 f"- Our value: {figure.value(read_csv(folder / f'{name}.csv'))}",
-                f"- Command: `agentlab reproduce {name}{' --quick' * quick}` "
+                f"- Command: `agentlab reproduce {name}{flag}` "
                 f"([table]({name}.csv), [PDF]({name}.pdf))",
             ]
     write_text(folder / INDEX, "\n".join(lines))

@@ -80,12 +80,12 @@ def world_model(
         slow=slow,
     ) as run:
         costly = slow or not isinstance(agent, Exact | Retrained)
-        ask = Asker(
-            agent, len(problem.decisions), SLOW_BATCH if slow else OWN_BATCH if costly else BATCH
-        )
+        batch_size = SLOW_BATCH if slow else OWN_BATCH if costly else BATCH
+        ask = Asker(agent, len(problem.decisions), batch_size)
         if not isinstance(agent, Exact):  # which answers faster than a journal or a worker would
             ask.workers, ask.journal = run.workers, run.journal
-        ask.on_queries = run.progress.count if trained else lambda _: None
+        if trained:
+            ask.on_queries = run.progress.count
         recovered = recover(
             problem,
             ask,

@@ -62,8 +62,12 @@ def run(words: list[str], json: bool, out: str | None = None, **settings: Any) -
             if json:  # so that line N is always about world N
                 print(jsonlib.dumps({"world": world, "error": str(error)}))
             continue
-        saved = f"\nPictures, DOT and report: {found.folder}" if found.folder else ""
-        print(jsonlib.dumps(found.report) if json else "\n" * bool(number) + f"{found}{saved}")
+        if json:
+            print(jsonlib.dumps(found.report))
+            continue
+        print(f"\n{found}" if number else found)
+        if found.folder:
+            print(f"Pictures, DOT and report: {found.folder}")
     if failures:
         raise InputError(f"{failures} of {len(worlds)} worlds could not be analysed")
 

@@ -39,10 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         raw = argparse.RawDescriptionHelpFormatter
         commands.add_parser(known, help=summary, description=summary, formatter_class=raw)
     top.parse_args([name])
-    command, parser = (
-        import_module(f"agentlab.cli.{name.replace('-', '_')}"),
-        commands.choices[name],
-    )
+    command = import_module(f"agentlab.cli.{name.replace('-', '_')}")
+    parser = commands.choices[name]
     command.add_arguments(parser)
     # Settings may stand before, between and after the flags, which only a leaf parser allows.
     given = {k: v for k, v in vars(parser.parse_intermixed_args(rest)).items() if v is not None}
@@ -53,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"agentlab: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        resumes = " The same command resumes the run." * (name in RESUMABLE)
+        resumes = " The same command resumes the run." if name in RESUMABLE else ""
         print(f"agentlab: interrupted.{resumes}", file=sys.stderr)
         return 130
     except BrokenPipeError:  # a reader such as `head` has seen enough

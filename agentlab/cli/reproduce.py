@@ -23,6 +23,7 @@ def run(names: list[str], listing: bool, **options: Any) -> None:
         from agentlab.api.reproduce import catalogue
 
         for name, figure in catalogue().items():
-            print(f"{name:28}{figure.minutes:5.1f} min{' (long)' * figure.long:8}{figure.title}")
+            mark = " (long)" if figure.long else ""
+            print(f"{name:28}{figure.minutes:5.1f} min{mark:8}{figure.title}")
     else:
         agentlab.reproduce(*names, progress=True, **options)

@@ -37,7 +37,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(overrides: list[str], workers: int | None = None, **options: Any) -> None:
-    overrides += [] if workers is None else [f"workers={workers}"]
+    if workers is not None:
+        overrides = [*overrides, f"workers={workers}"]
     table = agentlab.sweep(*overrides, progress=True, **options)
     shown = table.drop(columns=["error", "run_dir"]).dropna(axis=1, how="all")
     if "env" in shown and "world" in shown and "policy" not in shown:
@@ -46,7 +47,8 @@ def run(overrides: list[str], workers: int | None = None, **options: Any) -> Non
     failed = table[table["status"] != "ok"]
     for error, count in failed["error"].value_counts().head(5).items():
         print(f"{count} failed: {error}")
+    jobs = "1 job" if len(table) == 1 else f"{len(table)} jobs"
     print(
-        f"{len(table)} jobs, {table.attrs['ran']} run now, {len(failed)} failed. "
+        f"{jobs}, {table.attrs['ran']} run now, {len(failed)} failed. "
         f"Table and plot: {table.attrs['folder'] / 'summary.csv'}"
     )

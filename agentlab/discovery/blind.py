@@ -6,6 +6,7 @@ one arm to the other points to a source, which is then tested alone on fresh see
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -52,7 +53,8 @@ def search_blindly(
         tested = {c.sources[0]: c for c in reversed(suspects)}
         for name, comparison in tested.items():
             _confirm(inquiry, findings[name], comparison)
-        false_leads += not any(findings[name].witness for name in tested)
+        if not any(findings[name].witness for name in tested):
+            false_leads += 1
         settled = [name for name in pool if findings[name].witness]
         comparisons = [
             _without(e.comparison, [*settled, *(c.sources if c in tested.values() else ())])
@@ -81,7 +83,7 @@ def _blind_comparisons(
     scrambler = Scrambler(repertoire, inquiry.diagram, generator(inquiry.tester.lab.seed, target))
     rng = scrambler.rng
     watched = [name for name in pool if name in inquiry.observed]
-    turns = max(1, -(-len(watched) // OBSERVATIONS_AT_ONCE))
+    turns = max(1, math.ceil(len(watched) / OBSERVATIONS_AT_ONCE))
     settings = inquiry.tester.budget.blind_settings
     if any(Table not in repertoire.offers[name].kinds for name in pool):
         settings *= WITHOUT_TABLES
@@ -97,8 +99,9 @@ def _blind_comparisons(
         for name in inquiry.sources:
             shown = name in watched[number % turns :: turns]
             if name in pool and (shown or name not in inquiry.observed):
-                left[name], changes[name] = scrambler.opposites(name, codes, BIAS * shown, BIAS)
-                other = scrambler.opposites(name, codes, BIAS * shown, BIAS)[0]
+                noise = BIAS if shown else 0.0
+                left[name], changes[name] = scrambler.opposites(name, codes, noise, BIAS)
+                other = scrambler.opposites(name, codes, noise, BIAS)[0]
                 if other != left[name] and rng.random() < 0.25:
                     changes[name] = other
                 continue

@@ -8,6 +8,7 @@ a variable at a time, shows which variables matter.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -99,7 +100,8 @@ def _search(
         for walk, drawn in zip(walks, lab.run(walks), strict=True):
             _read_walk(test, walk, drawn[0, 0], found[walk.read[0]])
         for name in open_:
-            stalls[name] += len(found[name].shifts) == known[name]
+            if len(found[name].shifts) == known[name]:
+                stalls[name] += 1
             if name not in leads:
                 found[name].pairs += sum(len(e.contexts) for e in pools if e.read == (name,)) // 2
             elif stalls[name] >= ROUNDS_WITHOUT_PROGRESS:
@@ -143,7 +145,7 @@ def _leads(lab: Lab, test: ShiftTest, pools: Sequence[Experiment]) -> dict[str, 
                 for pair in np.flatnonzero(test.clear(left, right))[:WALKS_PER_ROUND]:
                     leads.setdefault(experiment.read[0], []).append(_only(experiment, pair))
         pools = [experiment for experiment in unsure if experiment.read[0] not in leads]
-    return {v: some[:: -(-len(some) // WALKS_PER_ROUND)] for v, some in leads.items()}
+    return {v: some[:: math.ceil(len(some) / WALKS_PER_ROUND)] for v, some in leads.items()}
 
 
 def _only(experiment: Experiment, pairs: np.ndarray) -> Experiment:

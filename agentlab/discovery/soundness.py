@@ -64,12 +64,12 @@ def check_tables(lab: Lab, repertoire: Repertoire, parents: Mapping[str, Sequenc
         for flip in (False, True)
     ]
     for flip in (False, True):
-        tables = {
-            name: repertoire.parity(name, inputs, codes, flip, noise=0 if inputs else 0.5)
-            for name in lab.variables
-            for inputs in [parents.get(name, ())[-2:]]
-        }
-        arms.append(repertoire.holding("", {v: table for v, table in tables.items() if table}))
+        tables = {}
+        for name in lab.variables:
+            inputs = parents.get(name, ())[-2:]
+            if table := repertoire.parity(name, inputs, codes, flip, noise=0 if inputs else 0.5):
+                tables[name] = table
+        arms.append(repertoire.holding("", tables))
     seed, read = derive(lab.seed, "soundness"), tuple(lab.variables)
     purpose = "does each intervention take effect?"
     experiments = [Experiment(purpose, a, (seed,), read, Contexts(), EPISODES, seed) for a in arms]

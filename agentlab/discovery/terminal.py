@@ -64,8 +64,9 @@ def _plan_vanishing(inquiry: Inquiry, source: str, witness: Evidence) -> Plan:
     lowest, *others = (repertoire.constant(source, i) for i in repertoire.ranked(source))
     if None in changes.values() or (source in children and lowest is None):
         return Condition(Outcome.UNDECIDED, f"the system offers no cut of the children of {target}")
-    others = others[::-1][: MOST_CONSTANT_PAIRS if source in children else 1] if lowest else []
-    constants: list[Arms] = [(left.but({source: lowest}), left.but({source: m})) for m in others]
+    count = MOST_CONSTANT_PAIRS if source in children else 1
+    highest = others[::-1][:count] if lowest else []
+    constants: list[Arms] = [(left.but({source: lowest}), left.but({source: m})) for m in highest]
     plans = constants if source in children else [(left, right), *constants]
     contrasts = tuple(dict.fromkeys([*seen.contrasts, *inquiry.every_contrast(inquiry.split)]))
     comparisons = inquiry.comparisons("condition 2", plans, contrasts, seen.effort)
@@ -95,11 +96,10 @@ def _decide(
         if deciding.verdict is Verdict.UNDECIDED:
             conditions.append(Condition(Outcome.UNDECIDED, why_undecided(deciding), (deciding,)))
         elif deciding.verdict is Verdict.PRESENT:
-            rigid = np.ptp(deciding.rules, axis=1).max() == 0 and if_responds is Outcome.FAILS
-            hint = ", the same in every seed (a learner must use its seed, for ties too)" * bool(
-                rigid
-            )
-            conditions.append(Condition(if_responds, f"the response remains{hint}", (deciding,)))
+            reason = "the response remains"
+            if if_responds is Outcome.FAILS and np.ptp(deciding.rules, axis=1).max() == 0:
+                reason += ", the same in every seed (a learner must use its seed, for ties too)"
+            conditions.append(Condition(if_responds, reason, (deciding,)))
         else:
             opposite = Outcome.FAILS if if_responds is Outcome.HOLDS else Outcome.HOLDS
             conditions.append(Condition(opposite, "the response is gone", evidence))

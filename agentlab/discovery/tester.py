@@ -196,8 +196,9 @@ class Tester:
         experiments = []
         for comparison, number in numbered:
             for side, arm in enumerate(comparison.arms):
+                stream = 0 if comparison.shared_seeds else side
                 # With its number, a comparison that is proposed twice still gets fresh seeds.
-                name = (self.lab.seed, comparison.key, number, side * (not comparison.shared_seeds))
+                name = (self.lab.seed, comparison.key, number, stream)
                 seeds = series(stop, *name)[start:]
                 experiments.append(self.probe(comparison, arm, seeds, derive(*name, start)))
         results = self.lab.run(experiments)

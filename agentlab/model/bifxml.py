@@ -102,7 +102,9 @@ def _checked_copy(network: Element) -> Element:
 def _numbers(name: str, words: list[str], cells: int) -> str:
     for word in words:
         if not _NUMBER.fullmatch(word) or not math.isfinite(float(word)):
-            hint = "; write decimals with a point, and spaces between numbers" * ("," in word)
+            hint = (
+                "; write decimals with a point, and spaces between numbers" if "," in word else ""
+            )
             raise InputError(f"the table of {name!r} holds {word[:40]!r}, not a number{hint}")
     if len(words) != cells:
         raise InputError(f"the table of {name!r} has {len(words)} numbers, but needs {cells}")

@@ -56,8 +56,9 @@ def check_rows(name: str, parent_sizes: Sequence[int], size: int, table: Any) ->
     if shape[0] == 1 and len(table) and not _is_list(table[0]):
         table = [table]
     if len(table) != shape[0]:
+        found = "1 row" if len(table) == 1 else f"{len(table)} rows"
         raise InputError(
-            f"variable {name!r} has {len(table)} row{'s' * (len(table) != 1)} in its table, "
+            f"variable {name!r} has {found} in its table, "
             f"but needs {shape[0]}: one for each configuration of its parents"
         )
     for number, row in enumerate(table, 1):

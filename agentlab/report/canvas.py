@@ -55,7 +55,7 @@ class Text:
     @property
     def box(self) -> Points:
         width, half = self.size * lettering.width(self.text), self.size / 2
-        left = self.at - self.centred * width / 2
+        left = self.at - width / 2 if self.centred else self.at
         return np.add(left, [-1j * half, width - 1j * half, width + 1j * half, 1j * half])
 
     @property

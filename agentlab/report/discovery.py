@@ -2,66 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from agentlab.analysis.games import game_graph
-from agentlab.discovery.algorithm import Study
-from agentlab.discovery.lab import Lab
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
-from agentlab.report import records, words
+from agentlab.report import discovery_words as words
+from agentlab.report import records
 from agentlab.report.page import Page, Section
 from agentlab.report.pictures import Picture, game_picture, mechanised_picture
-from agentlab.report.result import Result, new_report
+from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def discovery_report(
-    name: str, settings: Mapping[str, Any], lab: Lab, study: Study, unfrozen: Sequence[str]
-) -> dict[str, Any]:
-    """`unfrozen` are the variables outside the frame that the system could not stop adapting."""
-    graph = study.graph
-    agents = game_graph(graph).agents.values()
-    unsure = [(v, name) for name, found in study.inputs.items() for v in sorted(found.unsure)]
-    undecided = list(dict.fromkeys([*graph.undecided, *unsure]))
-    return new_report(
-        "discover",
-        settings,
-        world=name,
-        verdict="agent" if agents else "undecided" if undecided else "not_agent",
-        variables=lab.variables,
-        object_edges=graph.object_edges,
-        mechanism_edges=graph.mechanism_edges,
-        terminal_edges=graph.terminal_edges,
-        agents=[asdict(agent) for agent in agents],
-        undecided=undecided,
-        undecided_mechanism_edges=graph.undecided,
-        undecided_object_edges=unsure,
-        adaptive=study.adaptive,
-        unfrozen=unfrozen,
-        without_random=study.without_random,
-        trainings=lab.trainings,
-        preliminaries=records.preliminary_records(study),
-        **records.evidence_records(study.findings, study.evidence, lab.variables),
-    )
-
-
 class Discovery(Result):
     """The graphs, the agents and the evidence. Print it for the verdict in words."""
 
     FILES = (
-        *("verdict.txt", "experiments.csv", "report.html"),
+        *(VERDICT, "experiments.csv", PAGE),
         *(f"{graph}_graph.{kind}" for graph in ("mechanised", "game") for kind in ("svg", "png")),
     )
-
-    def _edges(self, key: str) -> list[Edge]:
-        return [(source, target) for source, target in self.report[key]]
 
     @property
     def object_edges(self) -> list[Edge]:

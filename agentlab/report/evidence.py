@@ -152,9 +152,10 @@ def _plot(comparison: Record, margin: float) -> Html:
     a, b, pairs = comparison["by_seed_a"], comparison["by_seed_b"], comparison["pairs"]
     low, effect, high = (across(comparison[key]) for key in ("low", "effect", "high"))
     levels = {f"{p:g}": round(bottom - height * p) for p in (0, 0.5, 1)}
+    seeds = f"{len(a)} seeds of {pairs}" if len(a) < pairs else f"{len(a)} seeds"
     labels = [
         *((text, left - 14, y + 4) for text, y in levels.items()),
-        (f"{len(a)} seeds{f' of {pairs}' * (len(a) < pairs)}", across(0), bottom + 17),
+        (seeds, across(0), bottom + 17),
         *((text, across(d), row + 23) for text, d in {"-1": -1, "difference": 0, "1": 1}.items()),
         (f"margin ±{margin:g}", across(0), row - 11),
     ]

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentlab.runs.folder import replacing
+from agentlab.runs.folder import write_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,9 +62,14 @@ def plot(size: tuple[float, float], *paths: Path) -> Iterator[Canvas]:
         canvas = Canvas(figsize=size, dpi=150, layout="constrained")
         yield canvas
         for path in paths:
-            undated = {"CreationDate": None} if path.suffix == ".pdf" else None
-            with replacing(path) as partial:
-                canvas.savefig(partial, metadata=undated)
+            write_bytes(path, rendered(canvas, path.suffix[1:]))
+
+
+def rendered(canvas: Canvas, kind: str = "png") -> bytes:
+    """The file of a `plot`. Call it before that closes, while the house style holds."""
+    undated = {"CreationDate": None} if kind == "pdf" else None
+    canvas.savefig(file := BytesIO(), format=kind, metadata=undated)
+    return file.getvalue()
 
 
 def log_axis(axis: Axis) -> None:

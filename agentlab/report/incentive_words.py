@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from agentlab.model.graphs import Diagram, Edge, MechanisedGraph
 from agentlab.model.world import World
-from agentlab.report.words import Record, listing
+from agentlab.report.words import Record, arrows, listing, mechanism_arrows
 
 HEADINGS = {
     "requisite_observations": "Requisite observations",
@@ -39,9 +39,9 @@ def warnings(
             "There are several decisions, and each is analysed with the others' rules held fixed."
         )
         if between := [edge for edge in implied.mechanism_edges if edge[0] in decisions]:
-            shown = _arrows(between[:MOST_WARNED_EDGES]) + ", ..." * (
-                len(between) > MOST_WARNED_EDGES
-            )
+            shown = mechanism_arrows(between[:MOST_WARNED_EDGES])
+            if len(between) > MOST_WARNED_EDGES:
+                shown += ", ..."
             text += (
                 f" But rules respond to each other ({shown}), and together they may steer a "
                 "variable that no one decision has an incentive on."
@@ -55,14 +55,15 @@ def warnings(
         return
     found = {(source, target) for source, target in discovery["mechanism_edges"]}
     if stray := sorted(edge for edge in found if edge[1] not in decisions):
-        yield _MISLEADS.format(f"discovery found {_arrows(stray)}, into what is no decision")
+        cause = f"discovery found {mechanism_arrows(stray)}, into what is no decision"
+        yield _MISLEADS.format(cause)
     if extra := sorted(found - {*stray, *implied.mechanism_edges}):
         yield (
-            f"Discovery found {_arrows(extra)}, which this game graph does not imply: the decision "
-            "responds to more than an optimiser of these utilities would."
+            f"Discovery found {mechanism_arrows(extra)}, which this game graph does not imply: "
+            "the decision responds to more than an optimiser of these utilities would."
         )
     if undecided := discovery["undecided"]:
-        edges = ", ".join(" > ".join(edge) for edge in undecided)
+        edges = arrows(undecided)
         yield f"Discovery left edges undecided ({edges}), so the graph may lack links or agents."
 
 
@@ -76,8 +77,8 @@ def summary(report: Record) -> str:
         for decision in agent["decisions"]:
             lines += ["", f"Decision {decision}, for {listing(agent['utilities']) or 'no utility'}"]
             lines += _findings(report["decisions"][decision]["paths"], edges)
-    lines += ["", f"Implied mechanism edges: {_arrows(report['mechanism_edges'])}"]
-    lines.append(f"Terminal: {_arrows(report['terminal_edges'])}")
+    lines += ["", f"Implied mechanism edges: {mechanism_arrows(report['mechanism_edges'])}"]
+    lines.append(f"Terminal: {mechanism_arrows(report['terminal_edges'])}")
     if report["max_expected_utility"] is not None:
         lines += ["", f"Maximum expected utility: {report['max_expected_utility']:.10g}"]
         for decision, rule in report["optimal_policy"].items():
@@ -100,10 +101,10 @@ def _findings(paths: Record, edges: Collection[Edge]) -> Iterator[str]:
     sorted_out = {*paths["direct_control"], *paths["information_control"]}
     for kind, heading in HEADINGS.items():
         met = paths[kind]
-        if kind == "value_of_control" and not (
-            met := {v: met[v] for v in met if v not in sorted_out}
-        ):
-            continue
+        if kind == "value_of_control":
+            met = {name: path for name, path in met.items() if name not in sorted_out}
+            if not met:
+                continue
         yield f"  {heading}:{'' if met else ' none'}"
         width = max(map(len, met), default=0)
         for name, path in met.items():
@@ -117,7 +118,7 @@ def _rule(decision: str, rule: Record) -> Iterator[str]:
         itertools.compress(cases, rule["occurs"]), MOST_CONTEXTS
     ):
         given = ", ".join(f"{v} = {x}" for v, x in zip(rule["observed"], context, strict=True))
-        yield f"  {decision} = {action}{' if ' * bool(given)}{given}"
+        yield f"  {decision} = {action} if {given}" if given else f"  {decision} = {action}"
     if (more := sum(rule["occurs"]) - MOST_CONTEXTS) > 0:
         yield f"  ... and {more:,} more contexts, which the JSON has"
     if not all(rule["occurs"]):
@@ -132,9 +133,9 @@ def _measured(value: Record) -> str:
 
 def _values(report: Record) -> Iterator[str]:
     settings = report["settings"]
-    rows = [["Value of", "Graph", "Exact", "Measured" * bool(settings["learner"])]]
+    rows = [["Value of", "Graph", "Exact", "Measured" if settings["learner"] else ""]]
     for value in report["values"]:
-        seer = f" at {value['decision']}" * (len(report["decisions"]) > 1)
+        seer = f" at {value['decision']}" if len(report["decisions"]) > 1 else ""
         name = value["variable"]
         rows.append(
             [
@@ -153,7 +154,3 @@ def _values(report: Record) -> Iterator[str]:
             f"pairs of trainings, seed {report['seed']}. Each interval holds with probability "
             f"{1 - settings['alpha']:g}."
         )
-
-
-def _arrows(edges: Sequence[Sequence[str]]) -> str:
-    return ", ".join(f"~{source} > ~{target}" for source, target in edges) or "none"

@@ -152,6 +152,6 @@ def _extra(extra: str | Table | Plot) -> Html:
 
 
 def _cell(value: object) -> str:
-    return (
-        "" if value is None else f"{round(value, 4):g}" if isinstance(value, float) else str(value)
-    )
+    if isinstance(value, float):
+        return f"{round(value, 4):g}"
+    return "" if value is None else str(value)

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from agentlab.discovery.algorithm import Study
 from agentlab.discovery.experiment import describe, describe_setting
 from agentlab.discovery.findings import Condition, Finding
-from agentlab.discovery.screen import SCREEN_SETTINGS
 from agentlab.discovery.tester import Evidence
 from agentlab.protocol import Value
 from agentlab.stats.betting import Verdict
@@ -83,7 +81,8 @@ def _measure(evidence: Evidence, values: Values) -> str:
     if len(chosen) > 3:
         event = f"is one of {len(chosen)} values, such as {chosen[-1]}"
     given = [f"{v} = {values[v][column[context]]}" for v, column in comparison.contexts.do.items()]
-    return f"P({comparison.target} {event}{' | ' * bool(given)}{', '.join(given)})"
+    condition = f" | {', '.join(given)}" if given else ""
+    return f"P({comparison.target} {event}{condition})"
 
 
 def _unclear(finding: Finding, evidence: Sequence[Evidence]) -> list[Evidence]:
@@ -115,23 +114,3 @@ def _finding(finding: Finding, rows: Mapping[int, int], unclear: Sequence[Eviden
         "condition_1": condition(finding.survives),
         "condition_2": condition(finding.vanishes),
     }
-
-
-def preliminary_records(study: Study) -> list[Record]:
-    """The object graph and the screen, which test episodes and need no comparison of trainings."""
-    records: list[Record] = []
-    for name, found in study.inputs.items():
-        base = {"stage": "object graph", "target": name}
-        for parent, shift in found.shifts.items():
-            records.append(
-                {**base, "source": parent, "verdict": "present", "effect": round(shift, 4)}
-            )
-        if len(found.shifts) < len(study.inputs) - 1:
-            verdict = "undecided" if found.unsure else "absent"
-            setting = f"{found.pairs} pairs of contexts"
-            records.append({**base, "source": "all others", "verdict": verdict, "setting": setting})
-    for name in study.inputs:
-        verdict = "varies" if name in study.adaptive else "fixed"
-        setting = f"{SCREEN_SETTINGS} scrambles"
-        records.append({"stage": "screen", "target": name, "verdict": verdict, "setting": setting})
-    return records

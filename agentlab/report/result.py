@@ -14,11 +14,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
+from agentlab.model.graphs import Edge
 from agentlab.report.page import Page, Section
 from agentlab.report.pictures import Picture
 from agentlab.runs.folder import FORMAT, REPORT, replacing, write_text
 
 PAGE = "report.html"
+VERDICT = "verdict.txt"
 LIBRARIES = [
     *("agent-discovery-lab", "gymnasium", "hydra-core", "numpy", "pandas", "scipy"),
     *("stable-baselines3", "torch"),
@@ -70,6 +72,9 @@ class Result(ABC):
     def captioned_pictures(self) -> dict[str, Picture]:
         return {stem.replace("_", " ").capitalize(): p for stem, p in self.pictures().items()}
 
+    def _edges(self, key: str) -> list[Edge]:
+        return [(source, target) for source, target in self.report[key]]
+
     def _repr_html_(self) -> str:
         return self.page().fragment()
 
@@ -80,7 +85,7 @@ class Result(ABC):
         """Write the words, the pictures, the tables and, last, `report.json`."""
         path = Path(folder).expanduser()
         path.mkdir(parents=True, exist_ok=True)
-        write_text(path / "verdict.txt", str(self))
+        write_text(path / VERDICT, str(self))
         for name, picture in self.pictures().items():
             with replacing(path / f"{name}.svg") as svg, replacing(path / f"{name}.png") as png:
                 picture.save(svg, png)

@@ -1,55 +1,11 @@
-"""A report's verdict in plain words, with the evidence for each edge."""
+"""The words that reports share: the evidence for an edge, and lists."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from agentlab.discovery.screen import SCREEN_SETTINGS
-
 Record: TypeAlias = Mapping[str, Any]
-
-MOST_DETAILED = 24
-"""With more mechanism edges than this, only terminal and undecided ones get their evidence."""
-
-
-def headline(report: Record) -> str:
-    unsure = listing(list(dict.fromkeys(f"~{target}" for _, target in report["undecided"])))
-    if report["verdict"] == "undecided":
-        return f"Undecided: no agent was shown, but none is ruled out at {unsure}."
-    if not (agents := report["agents"]):
-        return "No agent found."
-    lines = [f"Found {len(agents)} agent{'s' * (len(agents) > 1)}."]
-    for agent in agents:
-        decisions, utilities = listing(agent["decisions"]), listing(agent["utilities"])
-        lines.append(f"  An agent decides {decisions}, and cares about {utilities}.")
-    return "\n".join(lines + [f"  Undecided edges into {unsure} may add to this."] * bool(unsure))
-
-
-def summary(report: Record) -> str:
-    lines = [headline(report), "", f"Object edges: {_edges(report['object_edges'])}"]
-    if unsure := report["undecided_object_edges"]:
-        lines.append(f"Undecided object edges: {_edges(unsure)}")
-    brief = len(report["mechanism_edges"]) > MOST_DETAILED
-    for target in report["adaptive"]:
-        if findings := [f for f in report["findings"] if f["edge"][1] == target]:
-            lines += ["", *edge_lines(findings, report["comparisons"], brief)]
-    return "\n".join([*lines, "", *small_print(report)])
-
-
-def small_print(report: Record) -> Iterator[str]:
-    settings = report["settings"]
-    if fixed := [f"~{name}" for name in report["variables"] if name not in report["adaptive"]]:
-        yield f"Unchanged in {SCREEN_SETTINGS} scrambles of the rest: {', '.join(fixed)}"
-    if unshaken := report["without_random"]:
-        yield f"No Random is offered for {listing(unshaken)}: ignored inputs may be missing."
-    if settings["frame"]:
-        yield f"All this is relative to the frame {{{', '.join(report['variables'])}}}."
-    if report["unfrozen"]:
-        yield f"The system has no `freeze`, so {listing(report['unfrozen'])} may have adapted too."
-    learner = f", learner {settings['learner']['name']}" if settings["learner"] else ""
-    yield f"{report['world']}{learner}, seed {report['seed']}: {report['trainings']:,} trainings."
-    yield guarantee(settings)
 
 
 def guarantee(settings: Record) -> str:
@@ -87,8 +43,11 @@ def edge_lines(
         yield f"Present, not terminal, into ~{plain[0]['edge'][1]}: {_sources(plain)}"
     if absent := [f for f in findings if f["verdict"] == "absent"]:
         tried = sorted(len(f["quiet"]) for f in absent)
-        count = str(tried[0]) if tried[0] == tried[-1] else f"{tried[0]} to {tried[-1]}"
-        settings = f"{count} setting{'s' * (tried[-1] > 1)}{' each' * (len(absent) > 1)}"
+        settings = counted(tried[-1], "setting")
+        if tried[0] < tried[-1]:
+            settings = f"{tried[0]} to {settings}"
+        if len(absent) > 1:
+            settings += " each"
         yield f"Absent into ~{absent[0]['edge'][1]}, in {settings}: {_sources(absent)}"
 
 
@@ -122,29 +81,6 @@ def condition_line(finding: Record, number: int) -> str:
     )
 
 
-def preliminary(row: Record) -> tuple[str, str]:
-    """A row of a report's `preliminaries`, as a label and its evidence."""
-    target = row["target"]
-    if row["stage"] == "screen":
-        return (
-            f"any → ~{target}: absent",
-            f"Left free while the other mechanisms were scrambled, ~{target} gave the same rule in "
-            f"all {row['setting']}.",
-        )
-    label = f"{row['source']} → {target}: {row['verdict']}"
-    if row["verdict"] == "present":
-        return label, (
-            f"With every other variable clamped, changing {row['source']} moved a probability of "
-            f"{target} by {row['effect']:.2f}."
-        )
-    if row["verdict"] == "absent":
-        return label, (
-            f"With its known parents clamped, {target} showed no change across {row['setting']} "
-            "that differed in the other variables."
-        )
-    return label, f"{target} changes with some other variable, which could not be singled out."
-
-
 def sentence(text: str) -> str:
     """With a full stop. Only our own opening words get a capital: `d` and `D` may both be names."""
     ours = text.startswith(("a ", "difference ", "it ", "no ", "still ", "the "))
@@ -152,7 +88,7 @@ def sentence(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listing(names: Sequence[str]) -> str:
@@ -163,5 +99,9 @@ def _sources(findings: Iterable[Record]) -> str:
     return ", ".join(f"~{finding['edge'][0]}" for finding in findings)
 
 
-def _edges(edges: Iterable[Sequence[str]]) -> str:
+def arrows(edges: Iterable[Sequence[str]]) -> str:
     return ", ".join(f"{source} > {target}" for source, target in edges) or "none"
+
+
+def mechanism_arrows(edges: Iterable[Sequence[str]]) -> str:
+    return arrows((f"~{source}", f"~{target}") for source, target in edges)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,27 +15,25 @@ from agentlab.errors import InputError
 from agentlab.model.graphs import Agent, Diagram, Edge
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Floats
+from agentlab.report import world_model_words as words
 from agentlab.report.drawing import Arrow, LegendEntry
-from agentlab.report.entries import condition, entries_plot, label, reading
+from agentlab.report.figures import plot, rendered
 from agentlab.report.page import Page, Plot, Section, Table
 from agentlab.report.pictures import MAY_EXIST, Picture, game_picture
-from agentlab.report.result import PAGE, Result
+from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
-from agentlab.report.words import Record, counted, listing
-from agentlab.runs.folder import replacing
+from agentlab.report.words import Record, listing
+from agentlab.runs.folder import write_bytes
 from agentlab.settings import unknown
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_SHOWN = 60
-"""Entries that are printed and plotted. The table and the report have them all."""
-
 
 class WorldModel(Result):
     """The model that an agent's choices imply. Print it for the graph and the tables in words."""
 
-    FILES = ("verdict.txt", "entries.csv", "entries.png", PAGE, "model.svg", "model.png")
+    FILES = (VERDICT, "entries.csv", "entries.png", PAGE, "model.svg", "model.png")
 
     @property
     def verdict(self) -> str:
@@ -44,12 +43,12 @@ class WorldModel(Result):
     @property
     def object_edges(self) -> list[Edge]:
         """Between chance variables. Those into the utility were given."""
-        return [(source, target) for source, target in self.report["object_edges"]]
+        return self._edges("object_edges")
 
     @property
     def undecided(self) -> list[Edge]:
         """Edges that were not shown, but might change a probability by more than the margin."""
-        return [(source, target) for source, target in self.report["undecided"]]
+        return self._edges("undecided")
 
     @property
     def variables(self) -> Mapping[str, Record]:
@@ -87,7 +86,7 @@ class WorldModel(Result):
         """A row for each probability, with its interval."""
         import pandas as pd
 
-        rows = [{**entry, "given": condition(entry)} for entry in self.report["entries"]]
+        rows = [{**entry, "given": words.condition(entry)} for entry in self.report["entries"]]
         columns = ["variable", "value", "given", "estimate", "low", "high"]
         return pd.DataFrame(rows, columns=columns).astype({"estimate": float})
 
@@ -100,83 +99,57 @@ class WorldModel(Result):
         diagram = Diagram.from_edges(names, edges, agents)
         picture, index = game_picture(diagram), list(diagram.parents).index
         doubts = tuple(Arrow(index(a), index(b), MAY_EXIST) for a, b in self.undecided)
-        legend = picture.legend + (LegendEntry("may exist", MAY_EXIST),) * bool(doubts)
+        legend = (
+            (*picture.legend, LegendEntry("may exist", MAY_EXIST)) if doubts else picture.legend
+        )
         return {"model": replace(picture, edges=picture.edges + doubts, legend=legend)}
 
     @cached_property
     def _plot(self) -> bytes:
-        return entries_plot(self._shown(), self._cut_short(", "))
+        return _entries_plot(
+            self.report["entries"][: words.MOST_SHOWN], words.left_out(self.report)
+        )
 
     def page(self) -> Page:
         columns = list(self.entries.columns)
         rows = [
-            [condition(e) if c == "given" else e[c] for c in columns]
+            [words.condition(e) if c == "given" else e[c] for c in columns]
             for e in self.report["entries"]
         ]
-        extras: list[str | Table | Plot] = [*self._graph_lines()]
+        extras: list[str | Table | Plot] = [*words.graph_lines(self.report)]
         if rows:
             extras += [Plot("Tables", self._plot), Table("Every entry", columns, rows, folded=True)]
         section = Section(pictures=self.captioned_pictures(), extras=extras)
-        return Page("agentlab world-model", self._headline(), [*self._small_print()], [section])
+        small_print = list(words.small_print(self.report))
+        return Page("agentlab world-model", words.headline(self.report), small_print, [section])
 
     def save_more(self, folder: Path) -> None:
         write_csv(self.entries, folder / "entries.csv")
-        with replacing(folder / "entries.png") as partial:
-            partial.write_bytes(self._plot)
+        write_bytes(folder / "entries.png", self._plot)
 
     def __repr__(self) -> str:
-        labels = [label(entry) for entry in self._shown()]
-        width = max(map(len, labels), default=0)
-        table = [f"  {a:{width}}  {reading(e)}" for a, e in zip(labels, self._shown(), strict=True)]
-        table += filter(None, [self._cut_short("  ")])
-        blocks = ([self._headline()], [*self._graph_lines()], table, [*self._small_print()])
-        return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+        return words.summary(self.report)
 
-    def _shown(self) -> Sequence[Record]:
-        return list(self.report["entries"][:MOST_SHOWN])
 
-    def _cut_short(self, lead: str) -> str:
-        more = len(self.report["entries"]) - MOST_SHOWN
-        return f"{lead}and {more:,} more in entries.csv" if more > 0 else ""
-
-    def _headline(self) -> str:
-        if self.verdict == "no_model":
-            return f"No world model: {self.report['failure']}."
-        entries, gaps = self.report["entries"], []
-        if vague := sum(entry["estimate"] is None for entry in entries):
-            gaps.append(f"{vague:,} of its {len(entries):,} entries unidentified")
-        if self.undecided:
-            gaps.append(f"{counted(len(self.undecided), 'edge')} undecided")
-        return (
-            f"The choices of {self.report['decision']} imply a model of "
-            f"{listing(list(self.variables))}{', with ' * bool(gaps)}{listing(gaps)}."
-        )
-
-    def _graph_lines(self) -> Iterator[str]:
-        if not self.variables:
-            return
-        absent = []
-        for effect in self.report["effects"]:
-            source, target = effect["edge"]
-            ends = dict.fromkeys(f"{effect[end]:.3g}" for end in ("low", "high"))
-            size = f"changes a probability by {' to '.join(ends)}"
-            if effect["low"] > 0:
-                yield f"{source} -> {target}: {size}."
-            elif (source, target) in self.undecided:
-                yield f"{source} -> {target} is undecided: it {size}."
-            else:
-                absent.append(effect["high"])
-        if absent:
-            other = "other " * bool(self.object_edges or self.undecided)
-            most = 1.05 * max(absent)  # so that rounding never understates it
-            yield f"No {other}edge into them changes a probability by more than {most:.2g}."
-        if unreached := self.report["unreached"]:
-            yield f"Not recovered, as no path to the utility was found: {listing(unreached)}."
-
-    def _small_print(self) -> Iterator[str]:
-        settings = self.report["settings"]
-        agent = settings["oracle"] or settings["learner"]["name"]
-        unit = "Trainings" if "trainings" in self.report else "Queries"
-        yield f"Agent: {agent}. {unit}: {self.queries:,}. Seed: {settings['seed']}."
-        yield from self.report["assumptions"]
-        yield "This is the model implied by behaviour, not a claim about the agent's insides."
+def _entries_plot(entries: Sequence[Record], note: str) -> bytes:
+    """Each entry with its interval, as a PNG. `note` ends the label of the axis."""
+    names = list(dict.fromkeys(entry["variable"] for entry in entries))
+    labels = [words.label(entry, short=True) for entry in entries]
+    size = 5 + 0.065 * max(map(len, labels), default=0), 0.9 + 0.19 * max(len(entries), 2)
+    with plot(size) as canvas:
+        ax = canvas.subplots()
+        for row, entry in enumerate(entries):
+            known = entry["estimate"] is not None
+            colour = f"C{names.index(entry['variable']) % 6}" if known else "#999999"
+            bounds = [entry["low"], entry["high"]]
+            ax.plot(bounds, [row, row], color=colour, lw=5, alpha=0.35, solid_capstyle="butt")
+            if known:
+                ax.plot(entry["estimate"], row, "o", color=colour, ms=3.5, clip_on=False)
+            ax.text(1.02, row, words.reading(entry), va="center", fontsize=8)
+        ax.set_yticks(range(len(entries)), labels, size=8)
+        ax.set(xlim=(0, 1), ylim=(max(len(entries), 1) - 0.5, -0.5))
+        title = "Probability implied by the choices"
+        ax.set_xlabel(f"{title}, {note}" if note else title)
+        ax.grid(alpha=0.2)
+        with warnings.catch_warnings(action="ignore"):  # a name's letter may be in no font
+            return rendered(canvas)

@@ -68,9 +68,8 @@ def plan_sweep(
     with composing(config_dir) as compose:
         given = _axes([override for override in overrides if override not in launching])
         for experiment in given.pop("+experiment", [None]):
-            if experiment and experiment[1] not in (
-                known := [*saved, *_names(config_dir, "experiment")]
-            ):
+            known = [*saved, *_names(config_dir, "experiment")]
+            if experiment and experiment[1] not in known:
                 raise unknown("experiment", experiment[1], known)
             chosen = [f"+experiment={experiment[0]}"] if experiment else []
             outline = compose("agentlab_sweep", chosen + launching, return_hydra_config=True)
@@ -110,17 +109,19 @@ def _axes(overrides: Sequence[str]) -> Axes:
         if key in axes:
             raise InputError(f"{key} is given twice: list its values as {key}=a,b")
         override = parse_override(text)
-        written = [override.get_value_element_as_str()] if not override.is_sweep_override() else []
         if override.is_sweep_override():
             require(key, text, override.is_discrete_sweep(), "a list or a range of values")
             written = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
+        else:
+            written = [override.get_value_element_as_str()]
         axes[key] = [(w, parse_override(f"x={w}").value()) for w in dict.fromkeys(written)]
         require(key, text, bool(written), "given at least one value")
     return axes
 
 
 def _workers(axis: Sequence[Any] | None, saved: Any) -> int | None:
-    workers = saved if axis is None else axis[0][1] if len(axis) == 1 else [w for _, w in axis]
+    values = [saved] if axis is None else [value for _, value in axis]
+    workers = values[0] if len(values) == 1 else values
     if workers is None or (isinstance(workers, int) and workers >= 1):
         return workers
     raise InputError(f"workers must be one whole number, at least 1, not {workers!r}")

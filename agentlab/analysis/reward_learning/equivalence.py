@@ -19,6 +19,7 @@ from agentlab.protocol import Floats
 
 MAX_JOINT_HISTORIES = 2**21
 """The limit on the ways that chance can fall, times the sequences of actions, over all turns."""
+_MOST_SHOWN = 8
 
 # What every sequence of actions has seen: for each turn, (observation, whether the episode ended)
 # for each sequence that was still going, last action fastest.
@@ -43,8 +44,10 @@ class Equivalent:
             return "Counterfactually equivalent."
         first, second = self.probabilities
         head = f"Not equivalent. These occur together with chance {first:.9g} against {second:.9g}:"
-        rest = [f"and {len(self.histories) - 8} more"] * (len(self.histories) > 8)
-        return "\n  ".join([head, *map(str, self.histories[:8]), *rest])
+        lines = [head, *map(str, self.histories[:_MOST_SHOWN])]
+        if (more := len(self.histories) - _MOST_SHOWN) > 0:
+            lines.append(f"and {more} more")
+        return "\n  ".join(lines)
 
 
 def counterfactually_equivalent(

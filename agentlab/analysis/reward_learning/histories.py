@@ -121,9 +121,10 @@ def count_histories(env: POMDP) -> int:
         for possible, count in reached if not turn else _onward(env, reached):
             row, seen = np.nonzero(possible @ shows.T.astype(np.float32))
             if (total := total + count * len(row)) > limit:
+                reason = " with so many states" if limit < MAX_HISTORIES else ""
                 raise InputError(
                     f"by turn {turn} of {env.horizon} there are more than {limit:,} histories, "
-                    f"which is the limit{' with so many states' * (limit < MAX_HISTORIES)}"
+                    f"which is the limit{reason}"
                 )
             if turn < env.horizon:
                 for states in possible[row] & shows[seen] & live:

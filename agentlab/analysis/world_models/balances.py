@@ -73,9 +73,8 @@ def balances(problem: Problem) -> list[Balance]:
             ballast = _maximin(leads, level=gaps / unit)
             if (lead := ballast @ leads).min() <= tie:
                 continue
-            flaws += abs(ballast @ gaps) / unit - (np.stack([ends[0], ends[1]]) @ leads).min(
-                initial=0
-            )
+            worst_lead = (np.stack([ends[0], ends[1]]) @ leads).min(initial=0)
+            flaws += abs(ballast @ gaps) / unit - worst_lead
             # Just short of the limit, so that rounding never brings the third decision in.
             room = np.where(leads < 0, 0.999 * lead / (lead - leads.clip(max=0)), 1).min(axis=1)
         sides = np.full((len(problem.decisions), 2), 0.5)

@@ -106,8 +106,11 @@ class Controlled:
                 return 0.0, 1.0  # it does not respond steadily to this gauge
             if not (above_lower or above_upper):
                 break
-            low = upper if above_upper > 0 else lower if above_lower > 0 else low
-            high = lower if above_lower < 0 else upper if above_upper < 0 else high
+            for control, sign in ((lower, above_lower), (upper, above_upper)):
+                if sign > 0:
+                    low = max(low, control)
+                elif sign < 0:
+                    high = min(high, control)
         return low, high
 
     def compare(

@@ -35,7 +35,8 @@ def meter_for(regret: float | None, config: Mapping[str, Any], slow: bool = Fals
     tolerance = config["tolerance"]
     if regret is not None:
         return Bounded(regret, tolerance["known_regret"])
-    budget = [config["budget"]["slow_" * slow + key] for key in ("queries", "reserve")]
+    keys = ("slow_queries", "slow_reserve") if slow else ("queries", "reserve")
+    budget = [config["budget"][key] for key in keys]
     return Controlled(Ledger(config["alpha"], EXPECTED_TESTS), tolerance["unknown_regret"], *budget)
 
 
@@ -124,10 +125,10 @@ class Survey:
         """The best gauge for each context that is still vague, if it beats the last by far."""
         own, below = self.measured[variable], self.descendants(variable)
         tables = {v: self.measured[v].bounds.mean(axis=0) for v in below}
+        known = {child: self.measured[child] for child in self.children[variable]}
         relays = [
             Relay(variable, child, m.bounds, m.gauges, m.strengths, tables)
-            for child in self.children[variable]
-            for m in [self.measured[child]]
+            for child, m in known.items()
         ]
         floor = TIE * max(scale.pulls[0] - scale.pulls[1] for scale in self.scales)
         widths = own.bounds[1] - own.bounds[0]
