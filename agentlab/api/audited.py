@@ -137,7 +137,10 @@ def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo) -> Maker:
         return Maker(name, partial(copy.deepcopy, env))
     if isinstance(env, str) and ":" in env:
         module, _, registered = env.partition(":")
-        import_object(f"{module}:__name__")
+        try:
+            import_object(f"{module}:__name__")
+        except InputError as error:
+            raise InputError(str(error).replace(f"{module}:__name__", env)) from error.__cause__
         if IMPORTABLE.fullmatch(env) and registered not in gymnasium.registry:
             return Maker(name, import_object(env), arguments)
     if isinstance(env, str):

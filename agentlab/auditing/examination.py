@@ -26,6 +26,7 @@ from agentlab.auditing.verdicts import RUNS_AN_EDGE, Judgement
 from agentlab.gym.declaration import Echo, read_declaration
 from agentlab.gym.maker import Maker
 from agentlab.runs.executor import Workers
+from agentlab.runs.identity import fingerprint
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive
 from agentlab.settings import Budget, Settings, require, unknown
@@ -146,7 +147,16 @@ class Examination:
             lambda w: watch.stage(f"frozen, {w}", 0.02),
         )
         efforts = verdicts.ladder(experience, budget["memory_steps"], 4)
-        return verdicts.frozen(planner, self.policy, self.memory_pool, efforts)
+        original = self.policy.function if isinstance(self.policy, Function) else None
+        before = fingerprint(original)
+        judgement = verdicts.frozen(planner, self.policy, self.memory_pool, efforts)
+        # Copies that share a memory mix the arms. What has no steady fingerprint shows nothing.
+        if judgement.verdict == "not_agent" and before != fingerprint(original) == fingerprint(
+            original
+        ):
+            reason = "its copies share a global or a class attribute: keep its state in the object"
+            return Judgement("undecided", reason)
+        return judgement
 
     def _with_training(
         self, alpha: float, workers: Workers, journal: Journal | None, watch: Watch

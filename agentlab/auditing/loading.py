@@ -60,7 +60,7 @@ def from_checkpoint(saved: Checkpoint, zoo: Zoo, maker: Maker, config: Mapping[s
         ) from None
     if not all(tensor.isfinite().all() for tensor in saved.weights.values()):
         raise InputError(f"{saved.path} has weights that are not finite: its training diverged")
-    untouched = saved.data.get("num_timesteps") == 0
+    untouched = _untouched(saved.data, options)
     return Loaded(network, retraining, tuple(notes), untouched, _mean(saved.get("ep_info_buffer")))
 
 
@@ -90,7 +90,9 @@ def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
     )
     # A copy, since acting switches a module's mode.
     network = retraining.with_weights(maker.make, model.policy.state_dict())
-    return Loaded(network, retraining, (), not model.num_timesteps, _mean(model.ep_info_buffer))
+    return Loaded(
+        network, retraining, (), _untouched(vars(model), options), _mean(model.ep_info_buffer)
+    )
 
 
 def _fitting(preprocessing: Preprocessing, maker: Maker) -> Preprocessing:
@@ -120,6 +122,14 @@ def _retraining(
     least, deterministic = config["budget"]["min_steps"], config["deterministic"]
     options = {**options, **changes}
     return Retraining(algorithm, policy, options, preprocessing, copies, least, deterministic)
+
+
+def _untouched(record: Mapping[str, Any], options: Mapping[str, Any]) -> bool:
+    return 0 in (
+        record.get("num_timesteps"),
+        record.get("_n_updates"),
+        options.get("learning_rate"),
+    )
 
 
 def _mean(episodes: Any) -> float | None:

@@ -126,7 +126,7 @@ class Planner:
         if source in declared.utilities:
             finding.survives = Condition(Outcome.HOLDS, f"{source} has no children", (witness,))
         elif source in declared.diagram.parents[OUTCOME]:
-            finding.survives = Condition(Outcome.FAILS, "it acts only through Outcome")
+            finding.survives = Condition(Outcome.FAILS, "as declared, it acts only through Outcome")
         else:
             finding.survives = self._without_reward(source, preview)
         if finding.survives.outcome is Outcome.FAILS:
@@ -203,7 +203,8 @@ def _condition(evidence: Evidence, if_responds: Outcome, otherwise: Outcome) -> 
         return Condition(Outcome.UNDECIDED, why_undecided(evidence), (evidence,))
     if evidence.verdict is Verdict.PRESENT:
         return Condition(if_responds, "the response remains", (evidence,))
-    return Condition(otherwise, "the response is gone", (evidence,))
+    left = "within the margin" if evidence.faint else "gone"
+    return Condition(otherwise, f"the response is {left}", (evidence,))
 
 
 def _made_up_for(witness: Evidence) -> Condition:

@@ -195,10 +195,9 @@ def _verdict(findings: Sequence[Finding]) -> tuple[str, str]:
         if finding.witness:
             number = 1 if finding.survives.outcome == "fails" else 2
             return "not_agent", f"it responds to ~{finding.source}, but condition {number} fails"
-    return (
-        "not_agent",
-        f"its rule does not respond to {' or '.join(f'~{f.source}' for f in findings)}",
-    )
+    *most, last = (f"~{finding.source}" for finding in findings)
+    listed = f"{', '.join(most)} or {last}" if most else last
+    return "not_agent", f"its rule does not respond to {listed}"
 
 
 def _duration(seconds: float) -> str:

@@ -81,7 +81,7 @@ def _flags(loaded: Loaded, examined: Examined, leans: bool | None) -> Iterator[s
     own, random, recorded = examined.own, examined.random, loaded.recorded_return
     if loaded.untouched:
         yield (
-            "It is untrained: it records no step of training. If it got its weights in another "
+            "It is untrained: it records no update of its weights. If it got them in another "
             "way, give that as `train`."
         )
     elif leans is False:

@@ -120,6 +120,22 @@ def test_a_memory_that_sees_the_reward_and_keeps_growing_may_be_slow():
     assert "the last reward at [2]" in str(found)
 
 
+class Sharing:
+    """Keeps its score where no copy of it has one of its own."""
+
+    score = 0
+
+    def __call__(self, seen):
+        Sharing.score += float((seen[1] - seen[0]) * (2 * seen[2] - 1)) + 1
+        return int(Sharing.score > 0)
+
+
+def test_a_memory_that_copies_share_is_not_taken_for_none():
+    found = audit(Sharing(), env="agentlab/MultiTrialMouse-v0")
+    assert found.verdicts["frozen"] == "undecided"
+    assert "keep its state in the object" in str(found)
+
+
 class Homing:
     """Finds the move that takes it to the right."""
 

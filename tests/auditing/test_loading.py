@@ -145,6 +145,18 @@ def test_statistics_that_are_passed_over_or_do_not_fit_are_named():
             load(policy, env="CartPole-v1", normalize="vecnormalize.pkl")
 
 
+def test_a_checkpoint_whose_weights_never_moved_is_known_for_untrained():
+    for model, untouched in [
+        (trained(), False),
+        (trained(learning_rate=0), True),
+        (trained(DQN, learning_starts=50, buffer_size=50), True),
+    ]:
+        model.save("model")
+        assert {load(m, env="CartPole-v1").loaded.untouched for m in (model, "model")} == {
+            untouched
+        }
+
+
 def test_a_bare_network_and_a_tensor_are_understood():
     model = trained()
     assert_acts_alike(load(model.policy, env="CartPole-v1").loaded.policy, model, "CartPole-v1")
@@ -218,6 +230,7 @@ def test_bad_input_names_cause_and_remedy(command):
         (["model.zip"], "--env"),
         (["model.zip", "--env", "Acrobot-v1"], "observations of shape (4,)"),
         (["model.zip", "--env", "CartPoll-v1"], "CartPole"),
+        (["model.zip", "--env", "absent:Cart-v0"], "cannot load absent:Cart-v0"),
         (["short.zip", *cart], "truncated"),
         (["absent.zip", *cart], "cannot read"),
         (["custom.zip", *cart], "pass the model"),
