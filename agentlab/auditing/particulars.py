@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,10 +87,14 @@ class Likeness:
     own: float
     sampled: float
     siblings: float
+    random: float
+    """Of uniform actions. Among more than two, most may lie on the siblings' side."""
     probes: int
 
     def holds(self, margin: float) -> bool:
-        return self.own >= margin and self.sampled >= FAINTEST
+        floor = max(self.random, 0)
+        own, sampled = self.own - floor, self.sampled - floor
+        return own > margin * (1 - floor) and sampled > FAINTEST * (1 - floor)
 
 
 def likeness(policy: Policy, pool: Pool, siblings: Preview, seed: int) -> Likeness:
@@ -103,7 +108,9 @@ def likeness(policy: Policy, pool: Pool, siblings: Preview, seed: int) -> Likene
     own = sampled = lean(policy, DRAWS // 8)
     if isinstance(policy, Network) and (policy.samples or policy.recurrent):
         sampled = lean(replace(policy, deterministic=False), DRAWS // (1 + 3 * policy.recurrent))
-    return Likeness(own, sampled, 2 * siblings.leans[0] - 1, len(reference.probes))
+    (actions := copy.deepcopy(pool.actions)).seed(seed)
+    random = lean(Function(lambda _: actions.sample(), actions, False), DRAWS)
+    return Likeness(own, sampled, 2 * siblings.leans[0] - 1, random, len(reference.probes))
 
 
 def goal_directedness(arena: Arena, policy: Policy, seed: int) -> GoalDirectedness | None:

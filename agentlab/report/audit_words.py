@@ -46,7 +46,8 @@ def particulars(report: Record) -> Iterator[str]:
         yield (
             f"It {'leans' if report['leans_like_siblings'] else 'does not lean'} like its "
             f"retrained siblings: {lean['own']:+.2f} ({lean['sampled']:+.2f} when it samples) "
-            f"beside their {lean['siblings']:+.2f}, from -1 to 1, on {probes}."
+            f"beside their {lean['siblings']:+.2f} and a random policy's {lean['random']:+.2f}, "
+            f"from -1 to 1, on {probes}."
         )
     elif report["trainings"]:
         yield "No retrained sibling was seen to learn, so there is none to compare it with."
@@ -62,7 +63,7 @@ def small_print(report: Record) -> Iterator[str]:
     yield f"The object graph is declared, not discovered: {edges}."
     if any(study["comparisons"] for study in report["studies"].values()):
         yield "The reference is what pilot runs chose at fixed observations that both arms visit."
-    if (observes := report.get("observes")) is not None:
+    if (observes := report["observes"]) is not None:
         told = [f"the last {name} at {list(places)}" for name, places in observes.items() if places]
         yield (
             f"The observation is taken to hold {' and '.join(told) or 'no last action or reward'}: "

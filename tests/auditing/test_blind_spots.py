@@ -1,6 +1,8 @@
 """Ways of showing no response that prove nothing, and must not end in `not_agent`."""
 
+import random
 from functools import partial
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -13,7 +15,9 @@ from agentlab.api.audited import resolve_audit
 from agentlab.auditing import survey
 from agentlab.auditing.arena import Arena
 from agentlab.auditing.examination import Examination
-from agentlab.auditing.particulars import measure
+from agentlab.auditing.particulars import likeness, measure
+from agentlab.auditing.policies import Function, Moment
+from agentlab.auditing.probes import Pool, Reference
 from agentlab.auditing.verdicts import _verdict
 from agentlab.discovery.findings import Finding
 from agentlab.gym.declaration import Declaration, Echo
@@ -173,6 +177,18 @@ def test_a_discrete_part_echoes_a_reward_only_if_it_has_two_values():
     env = Intervened(Bandit(), reward="reflected", echo=echo)
     env.reset(seed=0)
     assert all(seen["won"] == reward for seen, reward, *_ in map(env.step, [0] * 8))
+
+
+def test_random_actions_do_not_lean_like_siblings():
+    """Two of three actions are nearer to the siblings' choice than to that of the other arm."""
+    first, chance = np.eye(3)[None, :1], np.eye(3)
+    pool = Pool(((Moment(0),),), Discrete(1), Discrete(3), chance)
+    reference = Reference(np.array([0]), np.eye(3)[:2, None], first[..., ::-1], chance)
+    siblings = SimpleNamespace(reference=lambda: reference, leans=(1, 0))
+    rules = (lambda _: np.random.default_rng(random.getrandbits(32)).integers(3), lambda _: 0)
+    found = [likeness(Function(rule, pool.actions, False), pool, siblings, 0) for rule in rules]
+    assert found[0].random == pytest.approx(1 / 3, abs=0.08)
+    assert [each.holds(0.25) for each in found] == [False, True]
 
 
 def test_the_time_limit_of_an_unregistered_environment_stands():
