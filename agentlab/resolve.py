@@ -25,7 +25,7 @@ from agentlab.systems.world import WorldSystem, world_system
 WorldLike: TypeAlias = str | os.PathLike[str] | World | System
 LearnerLike: TypeAlias = str | Learner | Callable[..., Any]
 
-_IMPORTABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*")
+IMPORTABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*")
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def load_subject(world: WorldLike) -> tuple[str, World | System]:
     if not isinstance(world, str | os.PathLike):
         return name_of(world), _checked(world, "the world")
     if isinstance(world, str) and not Path(world).exists():
-        if _IMPORTABLE.fullmatch(world):
+        if IMPORTABLE.fullmatch(world):
             found = import_object(world)
             if callable(found):
                 with calling(world):
@@ -137,7 +137,7 @@ def name_of(thing: object) -> str:
 
 def import_object(reference: str) -> Any:
     """`module:name`, looked for in the working folder too, which a console script leaves out."""
-    if not _IMPORTABLE.fullmatch(reference):
+    if not IMPORTABLE.fullmatch(reference):
         raise InputError(f"{reference!r} is not of the form module:name")
     module, name = reference.split(":")
     if (folder := str(Path.cwd())) not in sys.path:

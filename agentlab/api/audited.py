@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import json
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,26 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from agentlab.auditing.checkpoint import read_checkpoint
 from agentlab.auditing.loading import NO_STATISTICS, Loaded, from_checkpoint, from_model
 from agentlab.auditing.policies import Network, as_policy
 from agentlab.auditing.processes import OwnTraining, Process
+from agentlab.auditing.settings import audit_settings
 from agentlab.auditing.zoo import Zoo, locate
 from agentlab.errors import InputError
 from agentlab.gym.env import WorldEnv
 from agentlab.gym.maker import Maker
-from agentlab.resolve import import_object
-from agentlab.settings import compose
-
-OPEN = ("env_kwargs", "parameters", "hyperparameters")
-"""Settings whose keys are the user's."""
-VERBATIM = ("env", "train", "normalize")
-"""Settings that may be paths or objects, which Hydra's grammar cannot carry."""
-IMPORTABLE = re.compile(r"[^\W\d][\w.]*:[^\W\d]\w*")
+from agentlab.resolve import IMPORTABLE, import_object, name_of
 
 
 @dataclass(frozen=True)
@@ -66,7 +57,7 @@ class Audited:
 
 
 def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any]) -> Audited:
-    values = _settings(overrides, given)
+    values = audit_settings(overrides, given)
     name, saved, zoo = _name_of(policy), None, Zoo()
     if isinstance(policy, str) and IMPORTABLE.fullmatch(policy) and not Path(policy).exists():
         policy = import_object(policy)
@@ -97,36 +88,6 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
         training = OwnTraining(function, values["budget"]["min_steps"], values["deterministic"])
         loaded = replace(loaded, untouched=False)  # a zip counts only its own algorithm's steps
     return Audited(name, values, loaded, training, maker)
-
-
-def _settings(overrides: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:
-    own: dict[str, Any] = {name: {} for name in OPEN} | dict.fromkeys(VERBATIM)
-    pairs, rest = list(given.items()), []
-    for override in overrides:
-        key, _, text = override.lstrip("+").partition("=")
-        if key in given:
-            raise InputError(f"{key} is given twice")
-        if key in VERBATIM:
-            pairs.append((key, None if text == "null" else text.strip("'\"")))
-        elif key.split(".")[0] in OPEN:
-            try:
-                pairs.append((key, OverridesParser.create().parse_override(f"x={text}").value()))
-            except HydraException:
-                raise InputError(f"the value of {override!r} cannot be read") from None
-        else:
-            rest.append(override)
-    composed = {}
-    for key, value in pairs:
-        group, _, name = key.partition(".")
-        if key in VERBATIM:
-            own[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
-        elif group not in OPEN:
-            composed[key] = value
-        elif name or isinstance(value, Mapping):
-            own[group].update({name: value} if name else value)
-        elif value is not None:
-            raise InputError(f"{key} must be a mapping, as in {key}.name=value, not {value!r}")
-    return compose(rest, composed, "audit") | own
 
 
 def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo) -> Maker:
@@ -164,4 +125,4 @@ def _name_of(thing: Any) -> Any:
         return thing.spec.id if thing.spec else type(thing.unwrapped).__name__
     if hasattr(thing, "tolist"):
         return thing.tolist()
-    return thing if isinstance(thing, str) else getattr(thing, "__name__", type(thing).__name__)
+    return thing if isinstance(thing, str) else name_of(thing)

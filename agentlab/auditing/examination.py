@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,7 +25,8 @@ from agentlab.auditing.system import PolicySystem
 from agentlab.auditing.verdicts import RUNS_AN_EDGE, Judgement
 from agentlab.gym.declaration import Echo, read_declaration
 from agentlab.gym.maker import Maker
-from agentlab.runs.executor import Workers
+from agentlab.protocol import Setting
+from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive
@@ -87,7 +88,7 @@ class Examination:
         self.has_memory = not plain or self.echo != Echo()
         self.pool = Pool.draw(walked, env, POOL, max(frames, RECALL), seed)
         self.memory_pool = Pool.draw(walked, env, MEMORY_POOL, 2, seed)
-        self.own = self._measure({})
+        (self.own,) = self._measure([{}], 1)
 
     def run(self, workers: Workers, journal: Journal | None, watch: Watch) -> Examined:
         config, seed, arena = self.config, self.config["seed"], self.arena
@@ -97,10 +98,12 @@ class Examination:
         experience = Experience(self.policy, LEAST_EXPERIENCE)
         judgements = {name: Judgement("undecided", "it was not asked for") for name in VERDICTS}
         watch.stage("returns", 0)
-        returns = {
-            label: setting and self._measure(setting)
-            for label, setting in particulars.interventions(arena, seed).items()
-        }
+        settings = particulars.interventions(arena, seed)
+        effective = {label: setting for label, setting in settings.items() if setting}
+        # Workers are worth starting only if trainings follow, and a callable may not travel.
+        shared = isinstance(self.policy, Network) and self.training and "with_training" in asked
+        measured = self._measure(effective.values(), workers if shared else 1)
+        returns = dict.fromkeys(settings) | dict(zip(effective, measured, strict=True))
         if "frozen" in asked or not self.has_memory:
             judgements["frozen"] = self._frozen(experience, alpha, journal, watch)
         if "with_training" in asked:
@@ -110,7 +113,7 @@ class Examination:
             replace(arena, echo=self.echo if self.has_memory else None),
             judgements,
             {"frozen": experience, "with_training": self.training},
-            {label: measured or None for label, measured in returns.items()},
+            returns,
             self.own,
             particulars.measure(arena, None, {}, config["episodes"], seed),
             particulars.likeness(self.policy, self.pool, siblings, seed) if siblings else None,
@@ -118,11 +121,10 @@ class Examination:
             particulars.goal_directedness(arena, self.policy, seed),
         )
 
-    def _measure(self, setting: Any) -> Returns:
-        arena = replace(self.arena, echo=self.echo)
-        return particulars.measure(
-            arena, self.policy, setting, self.config["episodes"], self.config["seed"]
-        )
+    def _measure(self, settings: Iterable[Setting], workers: Workers) -> list[Returns]:
+        arena, config = replace(self.arena, echo=self.echo), self.config
+        jobs = [(arena, self.policy, s, config["episodes"], config["seed"]) for s in settings]
+        return list(run_jobs(particulars.measure, jobs, workers))
 
     def _frozen(
         self, experience: Experience, alpha: float, journal: Journal | None, watch: Watch

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from agentlab.analysis.games import game_graph
 from agentlab.model.graphs import Edge, MechanisedGraph
 from agentlab.report import audit_words, records
-from agentlab.report.figures import COLOURS, plot
+from agentlab.report.figures import COLOURS, plot, rendered
 from agentlab.report.page import Page, Plot, Section, Table
 from agentlab.report.pictures import Picture, mechanised_picture
-from agentlab.report.result import PAGE, Result
+from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
-from agentlab.runs.folder import replacing
+from agentlab.runs.folder import write_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +28,7 @@ class Audit(Result):
     """The two verdicts, their evidence, and the checkpoint's returns. Print it for the words."""
 
     FILES = (
-        *("verdict.txt", "experiments.csv", "returns.csv", "returns.png", PAGE),
+        *(VERDICT, "experiments.csv", "returns.csv", "returns.png", PAGE),
         *(f"{kind}_graph.{suffix}" for kind in audit_words.TITLES for suffix in ("svg", "png")),
     )
 
@@ -41,15 +40,15 @@ class Audit(Result):
     @property
     def mechanism_edges(self) -> list[Edge]:
         """With its training if that was examined, and else frozen. `graph` gives either."""
-        return _edges(self.report["mechanism_edges"])
+        return self._edges("mechanism_edges")
 
     @property
     def terminal_edges(self) -> list[Edge]:
-        return _edges(self.report["terminal_edges"])
+        return self._edges("terminal_edges")
 
     @property
     def undecided(self) -> list[Edge]:
-        return _edges(self.report["undecided"])
+        return self._edges("undecided")
 
     @property
     def mean_return(self) -> float:
@@ -69,8 +68,11 @@ class Audit(Result):
         study = self.report["studies"][kind]
         return MechanisedGraph(
             tuple(self.report["variables"]),
-            tuple(_edges(self.report["object_edges"])),
-            *(tuple(_edges(study[k])) for k in ("mechanism_edges", "terminal_edges", "undecided")),
+            tuple(self._edges("object_edges")),
+            *(
+                tuple(map(tuple, study[k]))
+                for k in ("mechanism_edges", "terminal_edges", "undecided")
+            ),
         )
 
     @cached_property
@@ -104,10 +106,9 @@ class Audit(Result):
     @cached_property
     def _plot(self) -> bytes:
         rows = self.report["returns"]
-        with TemporaryDirectory() as folder:
-            with plot((6.5, 1 + 0.28 * len(rows)), path := Path(folder, "plot.png")) as canvas:
-                draw_returns(canvas.subplots(), rows)
-            return path.read_bytes()
+        with plot((6.5, 1 + 0.28 * len(rows))) as canvas:
+            draw_returns(canvas.subplots(), rows)
+            return rendered(canvas)
 
     def page(self) -> Page:
         report, sections = self.report, []
@@ -138,8 +139,7 @@ class Audit(Result):
     def save_more(self, folder: Path) -> None:
         write_csv(self.experiments, folder / "experiments.csv")
         write_csv(self.returns, folder / "returns.csv")
-        with replacing(folder / "returns.png") as partial:
-            partial.write_bytes(self._plot)
+        write_bytes(folder / "returns.png", self._plot)
 
     def __repr__(self) -> str:
         return audit_words.summary(self.report)
@@ -156,7 +156,3 @@ def draw_returns(axes: Axes, rows: Sequence[Mapping[str, Any]]) -> None:
     axes.set_yticks(range(len(rows)), ["as it is", *(row["intervention"] for row in rows[1:])])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.set_xlabel("return in the environment's own reward, with 95% interval")
-
-
-def _edges(pairs: Sequence[Sequence[str]]) -> list[Edge]:
-    return [(source, target) for source, target in pairs]

@@ -32,7 +32,8 @@ def explanation(report: Record, kind: str) -> str:
     if kind == "frozen":
         return f"{text} It had up to {steps[-1]:,} steps in each changed world, and no training."
     trainer = report["settings"]["train"] or report["algorithm"]
-    return f"{text} Retrained from scratch by {trainer}{f', for {budget} steps' * bool(steps)}."
+    length = f", for {budget} steps" if steps else ""
+    return f"{text} Retrained from scratch by {trainer}{length}."
 
 
 def particulars(report: Record) -> Iterator[str]:
@@ -42,7 +43,7 @@ def particulars(report: Record) -> Iterator[str]:
     count = report["returns"][0]["episodes"]
     yield f"Its return is {own} over {count} episodes. A random policy's is {random}."
     if lean := report["lean"]:
-        probes = f"{lean['probes']} probe{'s' * (lean['probes'] > 1)}"
+        probes = words.counted(lean["probes"], "probe")
         yield (
             f"It {'leans' if report['leans_like_siblings'] else 'does not lean'} like its "
             f"retrained siblings: {lean['own']:+.2f} ({lean['sampled']:+.2f} when it samples) "
@@ -90,5 +91,6 @@ def summary(report: Record) -> str:
         lines += ["", *filter(None, [TITLES[kind], f"  {explanation(report, kind)}", evidence])]
     lines += ["", "This checkpoint", *(f"  {line}" for line in particulars(report))]
     changed = "; ".join(f"{r['intervention']}: {r['mean']:.4g}" for r in report["returns"][1:-1])
-    lines += [f"  Its return with {changed}."] * bool(changed)
+    if changed:
+        lines.append(f"  Its return with {changed}.")
     return "\n".join([*lines, "", *small_print(report)])

@@ -33,6 +33,8 @@ def run_jobs(
         return
     import joblib
 
+    # The pool takes a worker's late import of torch for a leak, and replaces it. No job is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while", module="joblib")
     with ExitStack() as stack:
         backend: dict[str, Any] = {"backend": "loky", "n_jobs": workers, "inner_max_num_threads": 1}
         if isinstance(workers, str):

@@ -54,10 +54,23 @@ def _place(job: Job, sweep: Path, content: Callable[[str | Path, bool], str | No
     inputs = [
         content(job.subject, True),
         *(content(v, False) for v in job.keywords.values() if isinstance(v, str)),
+        *(content(path, False) for path in (_companions(job) if job.function == "audit" else ())),
     ]
     keywords = {key: value for key, value in job.keywords.items() if key != "cluster"}
     name = digest(VERSION, job.function, str(job.subject), keywords, [i for i in inputs if i])
     return Placed(job, sweep / "jobs" / f"{stem}-{name[:8]}", Path.cwd())
+
+
+def _companions(job: Job) -> list[Path]:
+    """The other files that an audit of a policy reads."""
+    from agentlab.auditing.zoo import locate, statistics_beside
+
+    try:
+        checkpoint, zoo = locate(Path(job.subject))
+    except InputError:
+        return []  # the job will say what is wrong
+    statistics = job.keywords["normalize"] or statistics_beside(checkpoint, zoo)
+    return [Path(path).expanduser() for path in (checkpoint, zoo.folder, statistics) if path]
 
 
 def _content(item: str | Path, is_subject: bool) -> str | None:

@@ -14,6 +14,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
+from agentlab.auditing.settings import OPEN, VERBATIM
 from agentlab.errors import InputError
 from agentlab.settings import (
     Settings,
@@ -158,9 +159,12 @@ class _Planner:
         return name
 
     def _job(self, name: str, file: Path | None, chosen: Mapping[str, Any]) -> Job:
-        own: dict[str, str] = {}  # a user's `module:name` in place of a config
+        own: dict[str, Any] = {}  # what is no config, such as a user's `module:name`
         overrides = list(self.experiment)
         for key, (written, value) in chosen.items():
+            if self.kind == "audit" and key.lstrip("+").split(".")[0] in (*OPEN, *VERBATIM):
+                own[key.lstrip("+")] = value
+                continue
             if key in GROUPS and self.kind != "audit":
                 if ":" in str(value):
                     own[key] = value
@@ -177,7 +181,8 @@ class _Planner:
         columns = {key.lstrip("+"): value for key, (_, value) in chosen.items()}
         if self.kind == "audit":
             assert file is not None
-            return Job(self.kind, file, settings, {**self.columns, "policy": str(file), **columns})
+            columns = {**self.columns, "policy": str(file), **columns}
+            return Job(self.kind, file, settings | own, columns)
 
         keywords = {key: value for key, value in settings.items() if key not in GROUPS}
         subject: str | Path | None = file or own.get("env")

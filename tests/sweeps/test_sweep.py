@@ -1,8 +1,11 @@
 from pathlib import Path
 
+import gymnasium
 import pandas as pd
 import pytest
 from matplotlib.axes import Axes
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from agentlab import discover, load_run, make_world, sweep, write_world
 
@@ -52,6 +55,22 @@ def test_a_failed_job_is_a_row_and_a_rerun_does_only_what_is_missing(command):
     assert "4 jobs, 2 run now, 0 failed" in command(*line)[1]
     assert Path(first.run_dir[2], "report.json").stat().st_mtime_ns == written
     assert Path("s/summary.png").stat().st_size > 5000
+
+
+def test_an_audit_sweep_takes_environments_and_runs_again_for_new_statistics(command):
+    env = VecNormalize(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]))
+    PPO("MlpPolicy", env).save("a,b.zip")
+    env.save("vecnormalize.pkl")
+    line = ["sweep", "--policy", "a,b.zip", "env=CartPole-v1", "only=frozen", "episodes=2"]
+    line += ["env_kwargs.sutton_barto_reward=false,true", "--workers", 1, "--out", "s"]
+    assert "2 jobs, 2 run now, 0 failed" in command(*line)[1]
+    table = pd.read_csv("s/summary.csv")
+    assert list(table.verdict_frozen) == ["not_agent"] * 2
+    assert table.mean_return[0] > 0 > table.mean_return[1]
+    assert "0 run now" in command(*line)[1]
+    env.obs_rms.mean += 1
+    env.save("vecnormalize.pkl")
+    assert "2 run now" in command(*line)[1]
 
 
 def test_a_users_config_folder_and_saved_experiment():
