@@ -4,6 +4,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +31,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # collecting torch's objects would delay the exit by half a second
     name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     top = Parser(
         prog="agentlab",
