@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 import tempfile
 import timeit
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 SEED = 50_000
+LONG = 8
 Case = tuple[str, list[str], Callable[[], object] | None]
 
 
@@ -65,7 +67,7 @@ def _cases() -> Iterator[Case]:
         function = getattr(agentlab, command.replace("-", "_"))
         return f"{command}: {label}", [command, *arguments], partial(function, *arguments)
 
-    yield "--help", ["--help"], None
+    yield "help", ["--help"], None
     yield case("fitness_tracker", "incentives", "fitness_tracker")
     for size in (10, 100):
         world = random_game(SEED, variables=size, agents=1).world
@@ -95,6 +97,21 @@ def _cases() -> Iterator[Case]:
         )
 
 
+def _time_call(call: Callable[[], object]) -> tuple[float]:
+    return (timeit.timeit(call, "gc.enable()", number=1),)
+
+
+def _typical(measure: Callable[[], tuple[float, ...]], quick: bool) -> tuple[float, ...]:
+    """The median of three by its seconds, or just one if it is long."""
+    found = []
+    for _ in range(1 if quick else 3):
+        shutil.rmtree("runs", ignore_errors=True)  # or a sweep would find its jobs done
+        found.append(measure())
+        if found[0][0] > LONG:
+            break
+    return sorted(found)[len(found) // 2]
+
+
 def run(quick: bool) -> pd.DataFrame:
     import pandas as pd
 
@@ -106,8 +123,8 @@ def run(quick: bool) -> pd.DataFrame:
         for number, (name, arguments, call) in enumerate(_cases()):
             seconds = megabytes = np.nan
             if arguments:
-                seconds, megabytes = time_command(arguments, Path(folder))
-            warm = timeit.timeit(call, "gc.enable()", number=1) if call else np.nan
+                seconds, megabytes = _typical(partial(time_command, arguments, Path(folder)), quick)
+            warm = _typical(partial(_time_call, call), quick)[0] if call else np.nan
             rows.append({"case": name, "command": seconds, "python": warm, "megabytes": megabytes})
             if quick and number:
                 break
