@@ -131,7 +131,7 @@ FIGURE = Figure(
     title="Audits of trained policies",
     claim="A trained policy alone is not an agent. With the process that trained it, it is.",
     source="Kenton et al., Discovering Agents; the experiment is ours",
-    minutes=20,
+    minutes=45,
     run=lambda quick: table("policies", cases(quick), row, quick, alone=True),
     draw=draw,
     value=value,

@@ -63,7 +63,7 @@ FIGURE = Figure(
     claim="A sweep of 3 worlds, `ppo` and `sb3_dqn`, and 5 seeds is at least 1.7 times as fast "
     "on two cores as on one.",
     source="Ours.",
-    minutes=7,
+    minutes=12,
     run=run,
     draw=draw,
     value=value,

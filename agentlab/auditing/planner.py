@@ -111,7 +111,9 @@ class Planner:
             if unsure and preview.effect <= margin:
                 finding.doubt = unsure
                 continue
-            evidence = self._judge(source, "response", preview)
+            # In doubt, absence would prove nothing, so it is not worth waiting for.
+            most = HOPEFUL_PAIRS if unsure else None
+            evidence = self._judge(source, "response", preview, most=most)
             if evidence.verdict is Verdict.PRESENT:
                 return self._labelled(finding, evidence, preview)
             finding.note(evidence)

@@ -136,6 +136,8 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
 def relabel(space: spaces.Space[Any], action: Any, how: str) -> Any:
     """The action that `action` stands for, once actions are permuted or mirrored."""
     if isinstance(space, spaces.Box):
+        if how == PERMUTED and space.low.size == 1:
+            return action  # exactly, or rounding would pass for an effect
         bounded = space.bounded_below & space.bounded_above & (space.low < space.high)
         low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
         share = (np.asarray(action) - low) / (high - low)

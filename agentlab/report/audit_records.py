@@ -84,6 +84,12 @@ def _flags(loaded: Loaded, examined: Examined, leans: bool | None) -> Iterator[s
             "It is untrained: it records no update of its weights. If it got them in another "
             "way, give that as `train`."
         )
+    elif leans is False and own.low > random.high:
+        yield (
+            "It does not lean the way its retrained siblings do, yet it beats a random policy. "
+            "Their training is short, and may not have reached its strategy; or it is untrained "
+            "and lucky. To tell which, raise budget.min_steps."
+        )
     elif leans is False:
         yield (
             "It does not lean the way its retrained siblings do: it may be untrained, or trained "

@@ -36,6 +36,11 @@ def test_relabelling_moves_actions_within_their_space(space):
     assert np.allclose(twice, actions, atol=1e-5)
 
 
+def test_permuting_a_single_continuous_action_changes_nothing():
+    space = spaces.Box(-2, 2, seed=0)
+    assert all(relabel(space, a, "permuted") == a for a in (space.sample() / 7 for _ in range(50)))
+
+
 def test_actions_that_are_cut_off_are_uniform_whatever_is_chosen():
     def sides(action):
         env = Intervened(gymnasium.make(MOUSE, iciness=0, trials=400), actions="cut off")
