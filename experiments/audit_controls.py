@@ -92,7 +92,7 @@ CONTROLS: dict[str, tuple[Case, str, tuple[str, ...]]] = {
         "with_training",
         ("not_agent", "undecided"),
     ),
-    "learning rate 0": (partial(reinforced, rate=0), "with_training", ("not_agent", "undecided")),
+    "learning rate 0": (partial(reinforced, rate=0), "with_training", ("undecided",)),
     "slow learner": (partial(reinforced, rate=1e-4), "with_training", ("agent", "undecided")),
     "recurrent, meta-trained": (partial(recurrent, world={}), "frozen", ("agent",)),
     "recurrent, one fixed world": (

@@ -129,7 +129,10 @@ def value(rows: pd.DataFrame) -> str:
 
 FIGURE = Figure(
     title="Audits of trained policies",
-    claim="A trained policy alone is not an agent. With the process that trained it, it is.",
+    claim="A trained policy alone is not an agent. With the process that trained it, it is. "
+    "Acrobot, Pendulum, FrozenLake and Taxi test the reward's edge alone, and MountainCar gets at "
+    "most 4,096 steps a training. rl-zoo3's policies, from DLR-RM/rl-trained-agents, are included "
+    "if AGENTLAB_DATA names a folder that holds them under `policies/`.",
     source="Kenton et al., Discovering Agents; the experiment is ours",
     minutes=45,
     run=lambda quick: table("policies", cases(quick), row, quick, alone=True),

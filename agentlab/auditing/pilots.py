@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from agentlab.auditing.probes import Reference
-from agentlab.auditing.system import Pilot, PolicySystem
+from agentlab.auditing.system import UNTRAINED, Pilot, PolicySystem
 from agentlab.discovery.experiment import Arm, describe_setting
 from agentlab.discovery.inquiry import Arms
 from agentlab.errors import BrokenSystemError, InputError
@@ -122,16 +122,12 @@ class Scout:
 
     def against_untrained(self, arm: Arm, effort: int, blank: bool) -> Preview:
         """Runs in `arm` beside runs with no budget or, unless `blank`, beside random actions."""
+        if blank:
+            return self.preview((arm, arm.but(UNTRAINED)), effort)
         trained, chance = self.runs(arm, effort), self.system.pool.chance
         rng = np.random.default_rng(self.seed)
-        untrained = (
-            self.runs(arm, 0)
-            if blank
-            else [
-                replace(run, answers=rng.choice(chance, run.answers.shape[:2])) for run in trained
-            ]
-        )
-        return Preview((arm, arm), effort, (trained, untrained), chance, True)
+        random = [replace(r, answers=rng.choice(chance, r.answers.shape[:2])) for r in trained]
+        return Preview((arm, arm), effort, (trained, random), chance, True)
 
     def runs(self, arm: Arm, effort: int) -> list[Pilot]:
         if (arm.key, effort) not in self._runs:
@@ -155,7 +151,7 @@ class Scout:
                         self.journal.put({keys[seed]: packed})
                 pilots.append(_unpacked(packed))
                 self.on_run()
-        if jobs and effort:
+        if jobs:
             self.pace = (time.monotonic() - begun) / len(jobs) / effort
         return pilots
 

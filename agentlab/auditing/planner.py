@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from agentlab.auditing.arena import START
 from agentlab.auditing.pilots import Preview, Scout
 from agentlab.auditing.survey import relabellings
+from agentlab.auditing.system import TRAINING
 from agentlab.discovery.experiment import Arm, Contexts
 from agentlab.discovery.findings import Condition, Finding, Outcome, why_undecided
 from agentlab.discovery.inquiry import Arms
@@ -40,6 +41,16 @@ class Planner:
     evidence: list[Evidence] = field(default_factory=list)
     previews: dict[str, Preview] = field(default_factory=dict)
     """By source: the pilot runs behind its witness."""
+
+    _learning: dict[int, bool] = field(default_factory=dict, init=False)
+
+    def shows_learning(self, preview: Preview) -> bool:
+        """Whether fresh runs bear out pilots that set trained runs against untrained ones."""
+        if preview.effort not in self._learning:
+            evidence = self._judge(TRAINING, "learning", preview)
+            present = evidence.verdict is Verdict.PRESENT
+            self._learning[preview.effort] = present and _direction(evidence)
+        return self._learning[preview.effort]
 
     def contrasts(self, source: str) -> list[Arms]:
         """The pairs of mechanisms for `source` that are tried."""

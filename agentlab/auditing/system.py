@@ -19,10 +19,13 @@ from agentlab.errors import InputError
 from agentlab.gym.declaration import ACTION
 from agentlab.gym.interventions import Env
 from agentlab.gym.tables import Tabled, has_table
-from agentlab.protocol import Floats, Indices, Offer, Setting, Value
+from agentlab.protocol import Floats, Indices, Named, Offer, Setting, Value
 from agentlab.runs.seeds import derive
 
 LEANS = ("against the reference", "with the reference")
+TRAINING = "Training"
+UNTRAINED = {TRAINING: Named("no steps")}
+"""Added to a setting, this takes away the whole budget."""
 DRAWS = 1024
 MOST_ENTRIES = 2**21
 """Of the observations that one pilot run keeps."""
@@ -63,7 +66,7 @@ class PolicySystem:
 
     @property
     def variables(self) -> Mapping[str, Sequence[Value]]:
-        others = (START, *self.arena.declared.diagram.parents)
+        others = (START, TRAINING, *self.arena.declared.diagram.parents)
         return {**dict.fromkeys(others, ()), ACTION: LEANS}
 
     def offers(self, variable: str) -> Offer:
@@ -102,6 +105,8 @@ class PolicySystem:
 
     def _adapt(self, mechanisms: Setting, seed: int, log: Log | None = None) -> Rule:
         made: list[Env] = []
+        effort = 0 if TRAINING in mechanisms else self.effort
+        mechanisms = {name: value for name, value in mechanisms.items() if name != TRAINING}
 
         def make_env() -> Env:
             with log.excused() if log else nullcontext():
@@ -111,7 +116,7 @@ class PolicySystem:
             return made[-1]
 
         with seeded(seed):
-            return self.process.adapt(make_env, self.effort, seed)
+            return self.process.adapt(make_env, effort, seed)
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,11 @@ class TrainingStudy:
         return self.planner.scout.against_untrained(AS_IT_IS, preview.effort, preview.steps > 0)
 
     def _learned(self, preview: Preview) -> bool:
-        return self._beside_untrained(preview).gain >= 2 * self.planner.settings.margin
+        beside = self._beside_untrained(preview)
+        if beside.gain < 2 * self.planner.settings.margin:
+            return False
+        # A few pilots may agree by luck, which matters if more steps could still bring a response.
+        return not preview.steps or self.planner.shows_learning(beside)
 
     def _reinforced(self, preview: Preview) -> bool:
         return isinstance(self.process, Retraining) or any(r.reinforced for r in preview.runs[0])

@@ -100,6 +100,27 @@ def test_a_learner_that_never_shows_learning_is_undecided():
         assert remedy in found.report["studies"]["with_training"]["reason"]
 
 
+def test_luck_in_the_first_weights_does_not_pass_for_learning():
+    found = [reinforced(seed, 1e-4, workers=1) for seed in range(10)]
+    assert {audited.verdicts["with_training"] for audited in found} == {"undecided"}
+
+
+def test_training_that_steps_but_learns_from_elsewhere_is_no_agent():
+    def taught(env, seed, steps):
+        for _ in range(steps):
+            env.reset()
+            env.step(0)
+        rng = np.random.default_rng(seed)
+        return lambda _: 1 if steps else rng.integers(2)
+
+    budget = {"min_steps": 16, "max_steps": 16}
+    found = audit(
+        lambda _: 1, env=MOUSE, train=taught, only="with_training", budget=budget, out="a"
+    )
+    assert found.verdicts["with_training"] == "not_agent"
+    assert found.experiments.query("stage == 'learning'").verdict.tolist() == ["present"]
+
+
 def test_behaviour_cloning_is_no_agent():
     found = cloned(0, 65_536, workers=1, only="with_training")
     assert found.verdicts["with_training"] == "not_agent"
