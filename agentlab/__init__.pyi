@@ -1,33 +1,18 @@
-from .analysis.agency.drives import Level as Level
-from .analysis.agency.drives import agency_loss as agency_loss
-from .analysis.agency.drives import curiosity as curiosity
-from .analysis.agency.drives import empowerment as empowerment
-from .analysis.agency.goal_directedness import meg as meg
-from .analysis.agency.rewards import Agenticity as Agenticity
-from .analysis.agency.rewards import agenticity as agenticity
-from .analysis.agency.rewards import ideal_reward as ideal_reward
-from .analysis.agency.rewards import starc_distance as starc_distance
-from .analysis.agency.share import agentic_share as agentic_share
-from .analysis.agency.share import sampled_agentic_share as sampled_agentic_share
+from .agency.drives import Level as Level
+from .agency.drives import agency_loss as agency_loss
+from .agency.drives import curiosity as curiosity
+from .agency.drives import empowerment as empowerment
+from .agency.goal_directedness import meg as meg
+from .agency.rewards import Agenticity as Agenticity
+from .agency.rewards import agenticity as agenticity
+from .agency.rewards import ideal_reward as ideal_reward
+from .agency.rewards import starc_distance as starc_distance
+from .agency.share import agentic_share as agentic_share
+from .agency.share import sampled_agentic_share as sampled_agentic_share
 from .analysis.criteria import graphical_incentives as graphical_incentives
-from .analysis.games import game_graph as game_graph
-from .analysis.games import mechanised_graph as mechanised_graph
-from .analysis.random_games import random_game as random_game
-from .analysis.reward_learning.equivalence import (
-    counterfactually_equivalent as counterfactually_equivalent,
-)
-from .analysis.reward_learning.histories import count_histories as count_histories
-from .analysis.reward_learning.influence import counterfactual as counterfactual
-from .analysis.reward_learning.influence import unbiased as unbiased
-from .analysis.reward_learning.influence import uninfluenceable as uninfluenceable
-from .analysis.reward_learning.policies import optimal_policy as optimal_policy
-from .analysis.reward_learning.policies import policy_value as policy_value
-from .analysis.reward_learning.policies import pure_learning_policy as pure_learning_policy
-from .analysis.world_models.protocol import Oracle as Oracle
-from .analysis.world_models.protocol import Problem as Problem
-from .analysis.worth import observing as observing
-from .analysis.worth import value_of_control as value_of_control
-from .analysis.worth import value_of_information as value_of_information
+from .analysis.value import observing as observing
+from .analysis.value import value_of_control as value_of_control
+from .analysis.value import value_of_information as value_of_information
 from .api.audit import audit as audit
 from .api.discover import discover as discover
 from .api.incentives import incentives as incentives
@@ -35,6 +20,8 @@ from .api.load import load_run as load_run
 from .api.reproduce import reproduce as reproduce
 from .api.sweep import sweep as sweep
 from .api.world_model import world_model as world_model
+from .discovery.games import game_graph as game_graph
+from .discovery.games import mechanised_graph as mechanised_graph
 from .errors import BrokenSystemError as BrokenSystemError
 from .errors import InputError as InputError
 from .gym.pomdp import LearnedReward as LearnedReward
@@ -63,9 +50,24 @@ from .protocol import Offer as Offer
 from .protocol import Random as Random
 from .protocol import System as System
 from .protocol import Table as Table
-from .report.audit import Audit as Audit
-from .report.discovery import Discovery as Discovery
-from .report.incentives import Incentives as Incentives
-from .report.world_model import WorldModel as WorldModel
+from .random_games import random_game as random_game
+from .report.audit.result import Audit as Audit
+from .report.discovery.result import Discovery as Discovery
+from .report.incentives.result import Incentives as Incentives
+from .report.world_model.result import WorldModel as WorldModel
 from .resolve import make_system as make_system
 from .resolve import make_world as make_world
+from .reward_learning.equivalence import (
+    counterfactually_equivalent as counterfactually_equivalent,
+)
+from .reward_learning.histories import count_histories as count_histories
+from .reward_learning.influence import counterfactual as counterfactual
+from .reward_learning.influence import unbiased as unbiased
+from .reward_learning.influence import uninfluenceable as uninfluenceable
+from .reward_learning.policies import optimal_policy as optimal_policy
+from .reward_learning.policies import policy_value as policy_value
+from .reward_learning.policies import pure_learning_policy as pure_learning_policy
+from .world_models.oracles import Exact as Exact
+from .world_models.oracles import Retrained as Retrained
+from .world_models.protocol import Oracle as Oracle
+from .world_models.protocol import Problem as Problem

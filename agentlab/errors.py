@@ -1,7 +1,9 @@
 """The errors that a user can cause. The command line prints them as one line, with status 2."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 
 
 class InputError(ValueError):
@@ -21,3 +23,19 @@ def calling(what: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise BrokenSystemError(f"{what} raised {error!r}") from error
+
+
+def require(name: str, value: object, holds: bool, what: str) -> None:
+    if not holds or (isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"{name} must be {what}, not {value!r}")
+
+
+def check_seed_and_alpha(seed: int, alpha: float) -> None:
+    require("seed", seed, seed >= 0, "at least 0")
+    require("alpha", alpha, 0 < alpha < 1, "between 0 and 1")
+
+
+def unknown(kind: str, name: str, known: Sequence[str]) -> InputError:
+    close = get_close_matches(name, known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    return InputError(f"there is no {kind} {name!r}: {hint}")

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 Value: TypeAlias = str | int | float
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.integer[Any]]
+Array: TypeAlias = NDArray[Any]
 
 MAX_VALUES = 32
 
@@ -124,6 +125,14 @@ class Population(Protocol):
 
 
 @runtime_checkable
+class ExactPopulation(Protocol):
+    """Optional: a population whose policies give their probabilities, which saves samples."""
+
+    def probabilities(self, name: str, do: Mapping[str, Indices]) -> Floats | None:
+        """With axes (member, context, value). None where they can only be sampled."""
+
+
+@runtime_checkable
 class Batched(Protocol):
     """Optional: a system that settles many settings at once."""
 
@@ -153,3 +162,24 @@ class Freezable(Protocol):
 
     def freeze(self, variables: Sequence[str], seed: int) -> System:
         """The same system, with `variables` kept as they settle when nothing is changed."""
+
+
+class Measurement(Protocol):
+    """What an experiment records. It alone knows what kind of thing a settled system is, and how
+    many samples to draw, so the engine assumes neither discrete values nor cheap episodes."""
+
+    @property
+    def key(self) -> str:
+        """Equal for equal measurements, in any process."""
+
+    def __call__(self, population: Any, seed: int) -> Array:
+        """An entry for each run. `population` is what `settle_many` gave for one setting, or else
+        the list of what `settle` gave."""
+
+
+class Contrast(Measurement, Protocol):
+    """A measurement that a test compares between arms: numbers in [0, 1], with axes (run, cell)."""
+
+    @property
+    def cells(self) -> Sequence[tuple[str, float]]:
+        """What each number is, in words, and its value for a rule that acts at random."""

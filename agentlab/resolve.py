@@ -12,14 +12,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from agentlab.errors import InputError, calling
+from agentlab.errors import InputError, calling, unknown
 from agentlab.learners.controls import Frozen
 from agentlab.learners.function import from_function
 from agentlab.learners.protocol import Learner
 from agentlab.model.world import World
 from agentlab.model.worldfile import read_world
 from agentlab.protocol import System
-from agentlab.settings import build, build_world, choices, compose, keys_given, sets, unknown
+from agentlab.settings.building import build, build_world
+from agentlab.settings.composing import choices, compose, keys_given, sets
 from agentlab.systems.world import WorldSystem, world_system
 
 WorldLike: TypeAlias = str | os.PathLike[str] | World | System

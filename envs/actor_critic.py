@@ -3,7 +3,7 @@
 from itertools import product
 
 from agentlab import Agent, Parameter, Variable, World
-from agentlab.settings import require
+from agentlab.errors import require
 
 from .tables import function, noisy_copy, probability
 

@@ -1,7 +1,7 @@
 """A Markov decision process, unrolled."""
 
 from agentlab import Agent, Variable, World
-from agentlab.settings import require
+from agentlab.errors import require
 
 from .tables import chance_of_second, coin, noisy_copy, probability
 

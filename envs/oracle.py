@@ -1,7 +1,7 @@
 """Question-answering oracles."""
 
 from agentlab import Agent, Parameter, Variable, World
-from agentlab.settings import require
+from agentlab.errors import require
 
 from .tables import coin, function, probability
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from agentlab import POMDP, History, LearnedReward, LearningProcess, POMDPEnv, counterfactual
-from agentlab.settings import unknown
+from agentlab.errors import unknown
 
 CHORES = ("tidy", "cook")
 CAREERS = ("banker", "doctor")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
+from agentlab.errors import require
 from agentlab.protocol import Value
-from agentlab.settings import require
 
 
 def probability(name: str, value: float) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import agentlab
-from agentlab.analysis.random_games import random_game
+from agentlab.random_games import random_game
 from agentlab.report.figures import Figure, log_axis
 
 from .baselines import leave_one_out

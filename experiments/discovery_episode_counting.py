@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import agentlab
 from agentlab.discovery.experiment import Arm, Contexts
 from agentlab.discovery.lab import Lab
+from agentlab.discovery.settings import Settings
 from agentlab.discovery.tester import Comparison, Tester
 from agentlab.report.figures import Figure
-from agentlab.settings import Settings, compose
+from agentlab.settings.composing import compose
 from agentlab.stats.betting import Verdict
-from agentlab.stats.spending import Ledger
+from agentlab.stats.spending import AlphaSpending
 
 from .baselines import episodes_differ
 from .scoring import Row, rate_bars, share, tabulate
@@ -31,7 +32,9 @@ def _one(learner: str, seed: int) -> Row:
     trained = system.settle_many([({}, [2 * seed, 2 * seed + 1])])[0]
     left, right = trained.sample(["D"], {}, 1000, seed)[0, :, 0]
     # A ledger that expects one test gives it half its alpha.
-    tester = Tester(lab, settings.margin, settings.budget, Ledger(2 * settings.alpha, expected=1))
+    tester = Tester(
+        lab, settings.margin, settings.budget, AlphaSpending(2 * settings.alpha, expected=1)
+    )
     same = Comparison("identical worlds", "D", (Arm({}), Arm({})), Contexts(), ((1,),), False)
     return {
         "learner": learner,

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import agentlab
-from agentlab.analysis.random_games import random_game
 from agentlab.learners.protocol import OneAtATime
 from agentlab.model.task import Task
 from agentlab.model.world import Variable, World, random_rows
 from agentlab.protocol import Floats
+from agentlab.random_games import random_game
 from agentlab.report.figures import Figure
 from agentlab.runs.seeds import derive
 

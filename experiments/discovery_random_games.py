@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from agentlab.analysis.random_games import random_game
+from agentlab.random_games import random_game
 from agentlab.report.figures import Figure
 
 from .scoring import Row, rate_bars, scored_discovery, share, tabulate

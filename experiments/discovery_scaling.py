@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agentlab.analysis.random_games import random_game
+from agentlab.random_games import random_game
 from agentlab.report.figures import Figure, log_axis
 
 from .scoring import Row, scored_discovery, tabulate

@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 import agentlab
-from agentlab.analysis.games import game_graph, mechanised_graph
+from agentlab.discovery.games import game_graph, mechanised_graph
 from agentlab.model.graphs import MechanisedGraph
-from agentlab.report.drawing import Node
-from agentlab.report.pictures import Picture, game_picture, mechanised_picture
+from agentlab.report.drawing.graph import Node
+from agentlab.report.drawing.pictures import Picture, game_picture, mechanised_picture
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ import numpy as np
 
 import agentlab
 from agentlab import Agent, Diagram, Variable, World
-from agentlab.report.pictures import INCENTIVE_MARKS, Picture, incentive_picture
+from agentlab.report.drawing.pictures import INCENTIVE_MARKS, Picture, incentive_picture
 
 from .graph_tables import Row, draw_panels
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agentlab.analysis.games import game_graph, mechanised_graph
+from agentlab.discovery.games import game_graph, mechanised_graph
 from agentlab.report.figures import Figure
 
 from . import graph_tables as graphs

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from agentlab.analysis.games import mechanised_graph
+from agentlab.discovery.games import mechanised_graph
 from agentlab.model.graphs import Agent, Diagram
 from agentlab.report.figures import Figure
 

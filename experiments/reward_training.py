@@ -12,7 +12,7 @@ from agentlab.learners.episodic import OptimisticLearner
 from agentlab.report.figures import COLOURS, Figure, log_axis
 from agentlab.runs.executor import all_cores, run_jobs
 from agentlab.runs.seeds import series
-from agentlab.settings import build
+from agentlab.settings.building import build
 
 if TYPE_CHECKING:
     import pandas as pd

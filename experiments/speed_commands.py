@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import agentlab
-from agentlab.analysis.random_games import random_game
+from agentlab.random_games import random_game
 from agentlab.report.figures import Figure, log_axis
-from agentlab.settings import build
+from agentlab.settings.building import build
 
 from .stopwatch import time_command
 from .world_model_tasks import random_task

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agentlab.analysis.world_models.oracles import Exact
 from agentlab.report.figures import Figure, log_axis
+from agentlab.world_models.oracles import Exact
 
 from .scoring import Row, share, tabulate
 from .world_model_scoring import SOURCE, defaults, scored

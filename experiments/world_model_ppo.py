@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agentlab.analysis.world_models.assumptions import problem_of
-from agentlab.analysis.world_models.balances import balances
-from agentlab.analysis.world_models.oracles import Exact, Retrained
 from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import series
-from agentlab.settings import build
+from agentlab.settings.building import build
+from agentlab.world_models.assumptions import problem_of
+from agentlab.world_models.balances import balances
+from agentlab.world_models.oracles import Exact, Retrained
 
 from .scoring import Row, tabulate
 from .world_model_scoring import SOURCE, defaults, scored

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agentlab.analysis.world_models.asking import Asker
-from agentlab.analysis.world_models.oracles import Exact
-from agentlab.analysis.world_models.search import Bounded, conduct
 from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import generator
+from agentlab.world_models.asking import Asker
+from agentlab.world_models.oracles import Exact
+from agentlab.world_models.search import Bounded, conduct
 
 from .scoring import Row, tabulate
 from .world_model_sampling import sampled, simulated, true_entries, two_variable_gauges

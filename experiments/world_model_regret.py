@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agentlab.analysis.world_models.oracles import Exact, Noisy, Sluggish
 from agentlab.model.shifts import Shift
 from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import generator
+from agentlab.world_models.oracles import Exact, Noisy, Sluggish
 
 from .scoring import Row, tabulate
 from .world_model_sampling import sampled, simulated, true_entries, two_variable_gauges

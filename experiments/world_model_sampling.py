@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from agentlab.analysis.world_models.assumptions import problem_of
-from agentlab.analysis.world_models.balances import balances
-from agentlab.analysis.world_models.gauges import Gauge, direct_gauges
-from agentlab.analysis.world_models.oracles import Exact
-from agentlab.analysis.world_models.search import implied_gap, probability
 from agentlab.model.shifts import Shift
 from agentlab.model.world import World
 from agentlab.protocol import Floats
+from agentlab.world_models.assumptions import problem_of
+from agentlab.world_models.balances import balances
+from agentlab.world_models.gauges import Gauge, direct_gauges
+from agentlab.world_models.oracles import Exact
+from agentlab.world_models.search import implied_gap, probability
 
 Stays = Callable[[Shift, Shift, Floats], Any]
 """Given a shift, an anchor and weights q, how likely the first decision is under each mixture."""

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from agentlab.analysis.world_models.asking import Asker
-from agentlab.analysis.world_models.assumptions import problem_of
-from agentlab.analysis.world_models.protocol import Oracle
-from agentlab.analysis.world_models.recovery import Recovered, meter_for, recover
 from agentlab.model.values import configuration
 from agentlab.model.world import World
 from agentlab.protocol import Floats
-from agentlab.settings import compose
+from agentlab.settings.composing import compose
+from agentlab.world_models.asking import Asker
+from agentlab.world_models.assumptions import problem_of
+from agentlab.world_models.protocol import Oracle
+from agentlab.world_models.recovery import Recovered, meter_for, recover
 
 SOURCE = "Richens and Everitt, Robust agents learn causal world models (arXiv 2402.10877)"
 

@@ -9,10 +9,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from agentlab.analysis.detours import with_detour
-from agentlab.analysis.trails import Trail, connecting_trails, shortest_paths
-from agentlab.errors import InputError
+from agentlab.errors import InputError, unknown
+from agentlab.model.d_separation import Trail, connecting_trails, shortest_paths
 from agentlab.model.graphs import Diagram
-from agentlab.settings import unknown
 
 
 @dataclass(frozen=True)

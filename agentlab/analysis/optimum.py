@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from agentlab.analysis.criteria import informing_trails
-from agentlab.analysis.trails import relevant_mechanisms
 from agentlab.errors import InputError
+from agentlab.model.d_separation import relevant_mechanisms
 from agentlab.model.graphs import Agent, Diagram, reach
 from agentlab.model.inference import MAX_FACTOR_CELLS, Factor, IntractableError, eliminate
 from agentlab.model.world import World

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 
 from agentlab.analysis.criteria import graphical_incentives
 from agentlab.analysis.optimum import optimal_policy
-from agentlab.analysis.worth import Arms, Gain, exact_gain, lever_arms, observation_arms
+from agentlab.analysis.value import Arms, Gain, exact_gain, lever_arms, observation_arms
 from agentlab.errors import InputError
 from agentlab.model.inference import IntractableError
 from agentlab.model.world import World

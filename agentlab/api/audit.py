@@ -10,8 +10,8 @@ from tqdm import tqdm
 from agentlab.api.audited import resolve_audit
 from agentlab.api.running import Out, running
 from agentlab.auditing.examination import Examination, Watch
-from agentlab.report.audit import Audit
-from agentlab.report.audit_records import audit_report
+from agentlab.report.audit.records import audit_report
+from agentlab.report.audit.result import Audit
 
 
 def audit(

@@ -14,16 +14,16 @@ from typing import Any
 import gymnasium
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from agentlab.auditing.checkpoint import read_checkpoint
-from agentlab.auditing.loading import NO_STATISTICS, Loaded, from_checkpoint, from_model
 from agentlab.auditing.policies import Network, as_policy
 from agentlab.auditing.processes import OwnTraining, Process
-from agentlab.auditing.settings import audit_settings
-from agentlab.auditing.zoo import Zoo, locate
 from agentlab.errors import InputError
 from agentlab.gym.env import WorldEnv
 from agentlab.gym.maker import Maker
+from agentlab.policies.sb3.checkpoint import read_checkpoint
+from agentlab.policies.sb3.loading import NO_STATISTICS, Loaded, from_checkpoint, from_model
+from agentlab.policies.sb3.zoo import Zoo, locate
 from agentlab.resolve import IMPORTABLE, import_object, name_of
+from agentlab.settings.audit import audit_settings
 
 
 @dataclass(frozen=True)

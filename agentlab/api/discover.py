@@ -7,14 +7,14 @@ from typing import Any
 from agentlab.api.running import Out, running
 from agentlab.discovery.algorithm import edge_labelled_graph
 from agentlab.discovery.lab import Lab
+from agentlab.discovery.settings import Settings
 from agentlab.discovery.soundness import read_offers
-from agentlab.errors import InputError, calling
+from agentlab.errors import InputError, calling, unknown
 from agentlab.protocol import Freezable, System
-from agentlab.report.discovery import Discovery
-from agentlab.report.discovery_records import discovery_report
+from agentlab.report.discovery.records import discovery_report
+from agentlab.report.discovery.result import Discovery
 from agentlab.resolve import LearnerLike, WorldLike, resolve
 from agentlab.runs.seeds import derive
-from agentlab.settings import Settings, unknown
 
 
 def discover(

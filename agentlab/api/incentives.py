@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 from agentlab.analysis.optimum import optimal_policy, sole_agent
 from agentlab.analysis.valuation import valuations
-from agentlab.analysis.worth import Arms, Gain, measured_gain
+from agentlab.analysis.value import Arms, Gain, measured_gain
 from agentlab.api.load import load_run
 from agentlab.api.running import PLACEMENT, Out, running
-from agentlab.errors import InputError
+from agentlab.errors import InputError, check_seed_and_alpha, require, unknown
 from agentlab.learners.controls import Frozen
 from agentlab.learners.protocol import Learner
 from agentlab.model import bifxml
@@ -23,21 +23,13 @@ from agentlab.model.inference import IntractableError, occurring
 from agentlab.model.world import World
 from agentlab.model.worldfile import read_world_or_diagram
 from agentlab.protocol import Floats
-from agentlab.report.discovery import Discovery
-from agentlab.report.incentive_records import Numbers, incentives_report
-from agentlab.report.incentives import Incentives, output_files
+from agentlab.report.discovery.result import Discovery
+from agentlab.report.incentives.records import Numbers, incentives_report
+from agentlab.report.incentives.result import Incentives, output_files
 from agentlab.resolve import LearnerLike, resolve
 from agentlab.runs.folder import REPORT
 from agentlab.runs.seeds import series
-from agentlab.settings import (
-    check_seed_and_alpha,
-    choices,
-    compose,
-    keys_given,
-    require,
-    sets,
-    unknown,
-)
+from agentlab.settings.composing import choices, compose, keys_given, sets
 from agentlab.systems.world import WorldSystem
 
 Source: TypeAlias = str | os.PathLike[str] | World | Diagram | Discovery

@@ -13,10 +13,10 @@ from agentlab.report.result import Result
 from agentlab.runs.folder import FORMAT, MANIFEST, REPORT
 
 RESULTS = {
-    "discover": "agentlab.report.discovery:Discovery",
-    "audit": "agentlab.report.audit:Audit",
-    "incentives": "agentlab.report.incentives:Incentives",
-    "world_model": "agentlab.report.world_model:WorldModel",
+    "discover": "agentlab.report.discovery.result:Discovery",
+    "audit": "agentlab.report.audit.result:Audit",
+    "incentives": "agentlab.report.incentives.result:Incentives",
+    "world_model": "agentlab.report.world_model.result:WorldModel",
 }
 """By name, so that loading one kind of run imports no other."""
 

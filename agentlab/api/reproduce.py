@@ -9,11 +9,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, unknown
 from agentlab.report.figures import Figure, plot
 from agentlab.report.tables import read_csv, write_csv
 from agentlab.runs.folder import write_text
-from agentlab.settings import unknown
 
 RESULTS, ROUGH = Path("results"), Path("runs/quick")
 INDEX = "README.md"

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from agentlab.errors import require
 from agentlab.report.progress import Progress
 from agentlab.runs.executor import Workers, all_cores, connect
 from agentlab.runs.folder import JOURNAL, VERSION, open_run
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.journal import Journal
-from agentlab.settings import require
 
 Out: TypeAlias = str | os.PathLike[str] | Literal[True] | None
 """A folder; `True` for one under `runs/`; or None, to write nothing."""

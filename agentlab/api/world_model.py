@@ -7,20 +7,20 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
-from agentlab.analysis.world_models.asking import Asker
-from agentlab.analysis.world_models.assumptions import problem_of
-from agentlab.analysis.world_models.balances import balances
-from agentlab.analysis.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
-from agentlab.analysis.world_models.protocol import Oracle, Problem
-from agentlab.analysis.world_models.recovery import meter_for, recover
 from agentlab.api.running import Out, running
-from agentlab.errors import InputError
+from agentlab.errors import InputError, check_seed_and_alpha, require, unknown
 from agentlab.learners.tabular import BestResponse
 from agentlab.model.world import World
-from agentlab.report.world_model import WorldModel
-from agentlab.report.world_model_records import world_model_report
+from agentlab.report.world_model.records import world_model_report
+from agentlab.report.world_model.result import WorldModel
 from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, name_of, resolve
-from agentlab.settings import check_seed_and_alpha, compose, keys_given, require, sets, unknown
+from agentlab.settings.composing import compose, keys_given, sets
+from agentlab.world_models.asking import Asker
+from agentlab.world_models.assumptions import problem_of
+from agentlab.world_models.balances import balances
+from agentlab.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
+from agentlab.world_models.protocol import Oracle, Problem
+from agentlab.world_models.recovery import meter_for, recover
 
 OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
 

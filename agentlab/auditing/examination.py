@@ -9,29 +9,31 @@ from typing import Any
 from gymnasium import Wrapper
 from gymnasium.wrappers import TimeLimit
 
-from agentlab.analysis.agency.goal_directedness import GoalDirectedness
-from agentlab.auditing import particulars, verdicts
+from agentlab.agency.goal_directedness import GoalDirectedness
+from agentlab.auditing import diagnostics as particulars
+from agentlab.auditing import verdicts
 from agentlab.auditing.arena import Arena
-from agentlab.auditing.loading import Loaded
-from agentlab.auditing.particulars import Likeness, Returns
+from agentlab.auditing.diagnostics import Likeness, Returns
 from agentlab.auditing.pilots import Scout
 from agentlab.auditing.planner import Planner
 from agentlab.auditing.policies import RECALL, Function, Network
 from agentlab.auditing.probes import MOST_PROBES, Pool
 from agentlab.auditing.processes import Experience, Process
-from agentlab.auditing.snapshots import snapshot
-from agentlab.auditing.survey import check_declaration, find_echo, wander
+from agentlab.auditing.rollouts import check_declaration, find_echo, wander
 from agentlab.auditing.system import PolicySystem
 from agentlab.auditing.verdicts import RUNS_AN_EDGE, Judgement
+from agentlab.discovery.settings import Budget, Settings
+from agentlab.errors import require, unknown
 from agentlab.gym.declaration import Echo, read_declaration
 from agentlab.gym.maker import Maker
+from agentlab.policies.sb3.loading import Loaded
+from agentlab.policies.snapshots import snapshot
 from agentlab.protocol import Setting
 from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive
-from agentlab.settings import Budget, Settings, require, unknown
-from agentlab.stats.spending import Ledger
+from agentlab.stats.spending import AlphaSpending
 
 VERDICTS = ("frozen", "with_training")
 POOL, MEMORY_POOL, LEAST_EXPERIENCE = 256, 32, 64
@@ -144,7 +146,7 @@ class Examination:
         planner = Planner(
             scout,
             settings,
-            Ledger(alpha, COMPARISONS),
+            AlphaSpending(alpha, COMPARISONS),
             True,
             lambda w: watch.stage(f"frozen, {w}", 0.02),
         )
@@ -189,7 +191,7 @@ class Examination:
         )
         seed = derive(self.config["seed"], "with training")
         scout = Scout(system, seed, budget["pilots"], workers, journal, trained)
-        planner = Planner(scout, self.settings, Ledger(alpha, COMPARISONS), False, stage)
+        planner = Planner(scout, self.settings, AlphaSpending(alpha, COMPARISONS), False, stage)
         efforts = verdicts.ladder(self.training, budget["max_steps"], 2)
         return verdicts.TrainingStudy(planner, efforts, names, watch.tell).judgement()
 

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field, replace
 
 from agentlab.auditing.arena import START
 from agentlab.auditing.pilots import Preview, Scout
-from agentlab.auditing.survey import relabellings
+from agentlab.auditing.rollouts import relabellings
 from agentlab.auditing.system import TRAINING
 from agentlab.discovery.experiment import Arm, Contexts
 from agentlab.discovery.findings import Condition, Finding, Outcome, why_undecided
 from agentlab.discovery.inquiry import Arms
 from agentlab.discovery.lab import Lab
+from agentlab.discovery.settings import Settings
 from agentlab.discovery.tester import Comparison, Evidence, Tester
 from agentlab.gym.declaration import ACTION, OUTCOME, REWARD
 from agentlab.gym.interventions import COIN, CUT, MIRRORED, NEGATED, PERMUTED, REFLECTED, TOLL
 from agentlab.protocol import Mechanism, Named
-from agentlab.settings import Settings
 from agentlab.stats.betting import Verdict
-from agentlab.stats.spending import Ledger
+from agentlab.stats.spending import AlphaSpending
 
 AS_IT_IS = Arm({})
 STARTS = 3
@@ -35,7 +35,7 @@ class Planner:
 
     scout: Scout
     settings: Settings
-    ledger: Ledger
+    ledger: AlphaSpending
     by_memory: bool
     on_stage: Callable[[str], None]
     evidence: list[Evidence] = field(default_factory=list)

@@ -18,11 +18,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
-from agentlab.auditing.preprocessing import Preprocessing
-from agentlab.auditing.snapshots import restore, snapshot
 from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
 from agentlab.learners.isolation import one_thread, own_generators
+from agentlab.policies.sb3.preprocessing import Preprocessing
+from agentlab.policies.snapshots import restore, snapshot
 
 BATCH_ENTRIES = 2**21
 RECALL = 8

@@ -17,9 +17,9 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from agentlab.auditing.policies import Actor, History, Moment, Network, Policy, as_policy, seeded
-from agentlab.auditing.preprocessing import Preprocessing
 from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
+from agentlab.policies.sb3.preprocessing import Preprocessing
 
 MakeEnv: TypeAlias = Callable[[], Env]
 

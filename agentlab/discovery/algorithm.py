@@ -14,14 +14,14 @@ from agentlab.discovery.objects import Inputs, find_inputs, object_graph
 from agentlab.discovery.planned import find_utilities, known_effort, try_witnesses
 from agentlab.discovery.repertoire import Repertoire
 from agentlab.discovery.screen import adaptive_mechanisms, unproven
+from agentlab.discovery.settings import Settings
 from agentlab.discovery.shifts import ShiftTest
 from agentlab.discovery.soundness import check_opaque, check_tables
 from agentlab.discovery.terminal import label_terminal
 from agentlab.discovery.tester import Evidence, Tester
 from agentlab.model.graphs import MechanisedGraph
 from agentlab.protocol import Offer
-from agentlab.settings import Settings
-from agentlab.stats.spending import Ledger
+from agentlab.stats.spending import AlphaSpending
 
 SHIFT_SHARE = 0.1
 """The share of alpha for the object graph and the screen. Adaptive mechanisms split the rest."""
@@ -65,7 +65,9 @@ def edge_labelled_graph(
     evidence: list[Evidence] = []
     for done, target in enumerate(adaptive):
         alpha = settings.alpha * (1 - SHIFT_SHARE) / len(adaptive)
-        ledger = Ledger(alpha, expected=2 * len(lab.variables) + settings.budget.blind_settings)
+        ledger = AlphaSpending(
+            alpha, expected=2 * len(lab.variables) + settings.budget.blind_settings
+        )
         tester = Tester(lab, settings.margin, settings.budget, ledger, evidence)
         inquiry = Inquiry(target, objects, repertoire, tester)
         edges = {source: Finding(source, target) for source in inquiry.sources}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from agentlab.analysis.trails import relevant_mechanisms
 from agentlab.discovery.findings import Finding
 from agentlab.discovery.inquiry import Arms, Inquiry
 from agentlab.discovery.repertoire import Code
 from agentlab.discovery.tester import EFFORT_STEP, Evidence
 from agentlab.discovery.witnesses import path_down, witness
+from agentlab.model.d_separation import relevant_mechanisms
 from agentlab.stats.betting import Verdict
 
 NOT_OFFERED = "the system does not offer the tables that a witness needs"

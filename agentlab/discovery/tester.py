@@ -14,12 +14,12 @@ import numpy as np
 
 from agentlab.discovery.experiment import Arm, Contexts, Experiment
 from agentlab.discovery.lab import Lab
+from agentlab.discovery.settings import Budget
 from agentlab.protocol import Floats, Indices
 from agentlab.runs.seeds import derive, digest, series
-from agentlab.settings import Budget
 from agentlab.stats import betting, signs
 from agentlab.stats.betting import Verdict
-from agentlab.stats.spending import Ledger
+from agentlab.stats.spending import AlphaSpending
 
 EFFORT_STEP = 4
 
@@ -130,7 +130,7 @@ class Tester:
     lab: Lab
     margin: float
     budget: Budget
-    ledger: Ledger
+    ledger: AlphaSpending
     record: list[Evidence] = field(default_factory=list)
 
     def judge(self, comparisons: Sequence[Comparison]) -> list[Evidence]:

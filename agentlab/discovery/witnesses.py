@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
-from agentlab.analysis.trails import directed_path
 from agentlab.discovery.inquiry import Arms, Inquiry
 from agentlab.discovery.repertoire import Code
+from agentlab.model.d_separation import directed_path
 
 
 def path_down(inquiry: Inquiry, end: str, utilities: Collection[str]) -> tuple[str, ...]:

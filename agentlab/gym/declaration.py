@@ -9,9 +9,8 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, unknown
 from agentlab.model.graphs import Diagram
-from agentlab.settings import unknown
 
 ACTION, OUTCOME, REWARD = "Action", "Outcome", "Reward"
 

@@ -10,9 +10,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, unknown
 from agentlab.gym.declaration import Echo, one_hots
-from agentlab.settings import unknown
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 RewardChange: TypeAlias = str | float | Callable[[float], float] | None

@@ -11,9 +11,8 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, unknown
 from agentlab.gym.interventions import Env
-from agentlab.settings import unknown
 
 
 @dataclass(frozen=True)

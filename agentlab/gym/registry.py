@@ -48,7 +48,7 @@ def make_env(
     render_mode: str | None = None,
     **parameters: Any,
 ) -> Any:
-    from agentlab.settings import build_world
+    from agentlab.settings.building import build_world
 
     built = build_world(world, parameters)
     return load_env_creator(kind)(world=built, decision=decision, render_mode=render_mode)

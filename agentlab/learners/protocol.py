@@ -9,9 +9,9 @@ from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from agentlab.errors import require
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
-from agentlab.settings import require
 
 Jobs: TypeAlias = Sequence[tuple[Task, Sequence[int]]]
 

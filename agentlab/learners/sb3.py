@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from agentlab.errors import require
 from agentlab.learners.protocol import Iterative, OneAtATime
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
-from agentlab.settings import require
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm

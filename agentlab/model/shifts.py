@@ -11,10 +11,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, unknown
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Constant, Floats, Mechanism, Table, Value
-from agentlab.settings import unknown
 
 
 @dataclass(frozen=True, eq=False)

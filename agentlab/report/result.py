@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from agentlab.model.graphs import Edge
-from agentlab.report.page import Page, Section
-from agentlab.report.pictures import Picture
+from agentlab.report.drawing.pictures import Picture
+from agentlab.report.page.page import Page, Section
 from agentlab.runs.folder import FORMAT, REPORT, replacing, write_text
 
 PAGE = "report.html"

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
+import math
 import sqlite3
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from agentlab.errors import InputError
-from agentlab.protocol import Indices
+from agentlab.protocol import Array, Indices
 
 
 class Journal:
@@ -47,6 +48,22 @@ class Journal:
         ]
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
+
+    def load(self, key: str) -> list[Array] | None:
+        query = "SELECT shape, data FROM results WHERE key = ?"
+        if (row := self._database.execute(query, (key,)).fetchone()) is None:
+            return None
+        data, arrays, start = zlib.decompress(row[1]), [], 0
+        for kind, shape in json.loads(row[0]):
+            arrays.append(np.frombuffer(data, kind, math.prod(shape), start).reshape(shape))
+            start += arrays[-1].nbytes
+        return arrays
+
+    def save(self, key: str, arrays: Sequence[Array]) -> None:
+        shapes = json.dumps([(array.dtype.str, array.shape) for array in arrays])
+        data = zlib.compress(b"".join(array.tobytes() for array in arrays), 1)
+        with self._database:
+            self._database.execute("REPLACE INTO results VALUES (?, ?, ?)", (key, shapes, data))
 
     def close(self) -> None:
         if "_database" in vars(self):

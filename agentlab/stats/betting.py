@@ -14,7 +14,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from agentlab.protocol import Floats
+from agentlab.protocol import Floats, Indices
 
 # Shares of the largest stake that cannot go bankrupt. Most weight is on the boldest, which is best
 # when there is little noise; the small ones serve a learner that drifts.
@@ -43,12 +43,18 @@ def judge(differences: Floats, margin: float, level: float) -> Verdict:
     Presence is one chance in many, so it pays for each contrast and sign. Absence is wrong only if
     the test of the one largest mean errs, so it does not.
     """
-    both = np.concatenate([differences, -differences], axis=1)
-    if log_wealth(both, margin).max() >= math.log(both.shape[1] / level):
+    if directions(differences, margin, level).any():
         return Verdict.PRESENT
-    if log_wealth(both, -margin).min() >= math.log(1 / level):
-        return Verdict.ABSENT
-    return Verdict.UNDECIDED
+    both = np.concatenate([differences, -differences], axis=1)
+    within = log_wealth(both, -margin).min() >= math.log(1 / level)
+    return Verdict.ABSENT if within else Verdict.UNDECIDED
+
+
+def directions(differences: Floats, margin: float, level: float) -> Indices:
+    """For each contrast: 1 if its mean is shown above `margin`, -1 if below `-margin`, else 0."""
+    threshold = math.log(2 * differences.shape[1] / level)
+    above, below = (log_wealth(sign * differences, margin) >= threshold for sign in (1, -1))
+    return np.where(above, 1, np.where(below, -1, 0))
 
 
 def interval(differences: Floats, level: float) -> tuple[float, float]:

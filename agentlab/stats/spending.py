@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass
-class Ledger:
+class AlphaSpending:
     """Hands out levels that sum to less than `alpha`, however many are asked for.
 
     The first `expected` levels lie between a quarter of `alpha / expected` and the whole of it.

@@ -63,7 +63,7 @@ def _place(job: Job, sweep: Path, content: Callable[[str | Path, bool], str | No
 
 def _companions(job: Job) -> list[Path]:
     """The other files that an audit of a policy reads."""
-    from agentlab.auditing.zoo import locate, statistics_beside
+    from agentlab.policies.sb3.zoo import locate, statistics_beside
 
     try:
         checkpoint, zoo = locate(Path(job.subject))

@@ -14,17 +14,10 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
-from agentlab.auditing.settings import OPEN, VERBATIM
-from agentlab.errors import InputError
-from agentlab.settings import (
-    Settings,
-    built_in_configs,
-    choices,
-    composing,
-    parse_override,
-    require,
-    unknown,
-)
+from agentlab.discovery.settings import Settings
+from agentlab.errors import InputError, require, unknown
+from agentlab.settings.audit import OPEN, VERBATIM
+from agentlab.settings.composing import built_in_configs, choices, composing, parse_override
 
 JOBS = ("discover", "audit", "world_model")
 GROUPS = ("env", "learner")

@@ -5,7 +5,7 @@ from worlds import world_of
 
 from agentlab import Agent, Diagram, InputError, make_world, mechanised_graph
 from agentlab.analysis.criteria import graphical_incentives
-from agentlab.analysis.trails import mechanism_trails
+from agentlab.model.d_separation import mechanism_trails
 from agentlab.model.worldfile import parse_diagram
 
 

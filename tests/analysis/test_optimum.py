@@ -6,7 +6,7 @@ from worlds import world_of
 from agentlab import Agent, Constant, InputError, Variable, World, make_world
 from agentlab.analysis.criteria import graphical_incentives
 from agentlab.analysis.optimum import expected_utilities, optimal_policy
-from agentlab.analysis.worth import (
+from agentlab.analysis.value import (
     measured_gain,
     observation_arms,
     observing,

@@ -11,7 +11,7 @@ from simulators import Simulator
 
 import agentlab
 from agentlab import Agent, Diagram, Variable, World
-from agentlab.report.pictures import INCENTIVE_MARKS
+from agentlab.report.drawing.pictures import INCENTIVE_MARKS
 
 BARE = """variables: {O: {}, D: {parents: [O]}, U: {parents: [O, D]}}
 agents: {a: {decisions: [D], utilities: [U]}}"""

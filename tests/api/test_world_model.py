@@ -7,8 +7,8 @@ from agentlab.envs.commuter import commuter
 from tasks import bet, task
 
 from agentlab import Agent, InputError, Variable, World, marginal, world_model, write_world
-from agentlab.analysis.world_models.protocol import Problem
-from agentlab.report.world_model import WorldModel
+from agentlab.report.world_model.result import WorldModel
+from agentlab.world_models.protocol import Problem
 
 COIN = Problem({"Coin": ["heads", "tails"]}, ["bet", "pass"], ["Coin"], [[1, 0], [-1, 0]])
 
@@ -116,7 +116,7 @@ def test_a_resumed_run_asks_nothing_twice(command):
     write_world(bet(), "bet.yaml")
     Path("mind.py").write_text(
         "from agentlab import read_world\n"
-        "from agentlab.analysis.world_models.oracles import Exact\n"
+        "from agentlab.world_models.oracles import Exact\n"
         "def decide(shift, seed):\n"
         "    with open('asked', 'a') as log: log.write('.')\n"
         "    return Exact(read_world('bet.yaml')).ask([(shift, [seed])])[0][0, 0]\n"

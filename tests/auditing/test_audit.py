@@ -15,7 +15,7 @@ import agentlab
 from agentlab.auditing import system
 from agentlab.auditing.arena import Arena
 from agentlab.auditing.probes import Pool
-from agentlab.auditing.survey import find_echo, wander
+from agentlab.auditing.rollouts import find_echo, wander
 from agentlab.gym.declaration import Declaration, Echo
 from agentlab.gym.maker import Maker
 
@@ -233,7 +233,7 @@ def test_a_memory_that_only_predicts_the_reward_is_no_agent():
 
 
 def test_a_parameter_that_does_nothing_is_refused(monkeypatch):
-    monkeypatch.setattr("agentlab.auditing.survey.SEARCH", (64,))
+    monkeypatch.setattr("agentlab.auditing.rollouts.SEARCH", (64,))
     with pytest.raises(agentlab.InputError, match="changed nothing"):
         audit(lambda _: 0, "parameters.screen_width=[1,2]", env="CartPole-v1")
 

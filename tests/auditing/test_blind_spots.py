@@ -12,10 +12,10 @@ from stable_baselines3 import A2C
 
 import agentlab
 from agentlab.api.audited import resolve_audit
-from agentlab.auditing import survey
+from agentlab.auditing import rollouts as survey
 from agentlab.auditing.arena import Arena
+from agentlab.auditing.diagnostics import likeness, measure
 from agentlab.auditing.examination import Examination
-from agentlab.auditing.particulars import likeness, measure
 from agentlab.auditing.policies import Function, Moment
 from agentlab.auditing.probes import Pool, Reference
 from agentlab.auditing.verdicts import _verdict

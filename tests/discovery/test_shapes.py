@@ -4,7 +4,7 @@ import pytest
 from worlds import edges, errors, world_of
 
 from agentlab import discover
-from agentlab.analysis.random_games import random_game
+from agentlab.random_games import random_game
 
 ZIGZAG = " ".join(f"F{i}>O{i}>D F{i + 1}>O{i}" for i in range(4)) + " F4>U D>U"
 SHAPES = {

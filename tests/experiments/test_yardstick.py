@@ -47,7 +47,7 @@ def test_a_generated_system_settles_on_its_exact_rule_on_average(family):
 
 
 def test_the_generator_repeats_and_covers_every_mix_of_offers():
-    systems = [rule_system(rule_families.maximiser, seed) for seed in range(60)]
+    systems = [rule_system(rule_families.maximiser, seed) for seed in range(400)]
     assert systems[7].usual == rule_system(rule_families.maximiser, 7).usual
     offers = [offer for system in systems for offer in system.offered.values()]
     assert len({(offer.kinds, bool(offer.named)) for offer in offers}) == 2 ** (

@@ -6,7 +6,7 @@ import pytest
 
 import agentlab
 from agentlab.analysis.optimum import optimal_policy
-from agentlab.analysis.worth import observing, value_of_control
+from agentlab.analysis.value import observing, value_of_control
 from agentlab.model.bifxml import read_bifxml
 
 pytest.importorskip("pyagrum")

@@ -3,10 +3,10 @@ import pytest
 from worlds import world_of
 
 from agentlab import Constant, InputError, Table, make_world, marginal
-from agentlab.analysis.random_games import random_game
 from agentlab.model import inference
 from agentlab.model.sampler import sample
 from agentlab.model.task import Task
+from agentlab.random_games import random_game
 
 
 def test_going_right_is_worth_seven_tenths_to_the_mouse():

@@ -10,8 +10,8 @@ from browser import chromium
 
 import agentlab
 from agentlab import Agent, Variable, World
-from agentlab.report.markup import Html, tag
-from agentlab.report.page import Page, Plot, Section, Table
+from agentlab.report.page.markup import Html, tag
+from agentlab.report.page.page import Page, Plot, Section, Table
 
 DECISION, STATE, UTILITY = "<script>", "</script><img src=x onerror=window.run=1>", "\"'&amp; $u$"
 IDLE, OTHER = '<g id="idle">', "</style><!--"

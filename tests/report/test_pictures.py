@@ -13,8 +13,8 @@ from matplotlib.path import Path
 
 from agentlab.errors import InputError
 from agentlab.model.graphs import Agent, Diagram, MechanisedGraph
-from agentlab.report import lettering, pictures
-from agentlab.report.pictures import game_picture, mechanised_picture
+from agentlab.report.drawing import lettering, pictures
+from agentlab.report.drawing.pictures import game_picture, mechanised_picture
 
 SVG = "{http://www.w3.org/2000/svg}"
 AWKWARD = ("<script>", "$x_1$", "a&b", r"\frac", '"é"', "老鼠", "$", "50%")
@@ -231,7 +231,7 @@ def test_files_are_identical_in_another_process_with_other_settings(tmp_path):
 
 
 def test_importing_does_not_load_matplotlib():
-    script = "import sys, agentlab.report.pictures; assert 'matplotlib' not in sys.modules"
+    script = "import sys, agentlab.report.drawing.pictures; assert 'matplotlib' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

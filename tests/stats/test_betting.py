@@ -3,7 +3,7 @@ import pytest
 
 from agentlab.stats import betting, signs
 from agentlab.stats.betting import Verdict
-from agentlab.stats.spending import Ledger
+from agentlab.stats.spending import AlphaSpending
 
 MARGIN, LEVEL, RUNS = 0.25, 0.1, 200
 
@@ -51,7 +51,7 @@ def test_intervals_cover_the_mean_and_narrow():
 
 
 def test_levels_sum_to_less_than_alpha_and_the_expected_ones_are_not_tiny():
-    ledger = Ledger(0.05, expected=10)
+    ledger = AlphaSpending(0.05, expected=10)
     levels = [ledger.next_level() for _ in range(20_000)]
     assert 0.049 < sum(levels) < 0.05
     assert min(levels[:10]) > 0.05 / 40

@@ -1,0 +1,1 @@
+"""What every job stands on: experiments, tests, budgets, terminal edges and the verdict."""

@@ -1,0 +1,170 @@
+"""The one tester. A planner proposes comparisons; this judges them, on fresh seeds.
+
+Episodes of one trained policy are not independent evidence about the process that trained it, so
+the unit is a pair of runs, one in each arm.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from agentlab.engine.experiments import Arms, Experiment, changed
+from agentlab.engine.plans import Plan
+from agentlab.protocol import Contrast, Floats
+from agentlab.runs.seeds import derive, digest, series
+from agentlab.stats import betting, signs
+from agentlab.stats.betting import Verdict
+from agentlab.stats.spending import AlphaSpending
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Does `contrast`, which is read from the rule of `target`, differ between two arms?"""
+
+    stage: str
+    target: str
+    arms: Arms
+    contrast: Contrast
+    shared_seeds: bool = True
+    """Sharing often makes the difference under an irrelevant change exactly 0."""
+    margin: float | None = None
+    """If not the tester's."""
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        return changed(self.arms)
+
+    @property
+    def multiplier(self) -> int:
+        return max(arm.multiplier for arm in self.arms)
+
+    def trained(self, multiplier: int) -> Comparison:
+        left, right = (arm.trained(multiplier) for arm in self.arms)
+        return replace(self, arms=(left, right))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    comparison: Comparison
+    verdict: Verdict
+    level: float
+    margin: float
+    scores: Floats
+    """The contrast after each run, with axes (arm, pair, cell)."""
+
+    @property
+    def pairs(self) -> int:
+        return len(self.scores[0])
+
+    @cached_property
+    def differences(self) -> Floats:
+        differences: Floats = self.scores[0] - self.scores[1]
+        return differences
+
+    @cached_property
+    def cell(self) -> int:
+        """The one with the largest mean difference."""
+        return int(np.abs(self.differences.mean(axis=0)).argmax())
+
+    @property
+    def direction(self) -> int:
+        """1 if the first arm scores higher, and else -1."""
+        return 1 if self.differences[:, self.cell].sum() >= 0 else -1
+
+    @property
+    def effect(self) -> float:
+        """The size of the largest mean difference."""
+        return abs(float(self.differences[:, self.cell].mean()))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Bounds on that difference, at the level at which it was judged."""
+        tests = 1 if self.verdict is Verdict.ABSENT else 2 * self.scores.shape[2]
+        return betting.interval(self.direction * self.differences[:, self.cell], self.level / tests)
+
+    @property
+    def faint(self) -> bool:
+        """Whether there is a response that is within the margin, but is not noise."""
+        threshold = signs.threshold(self.level / self.scores.shape[2])
+        return self.verdict is Verdict.ABSENT and signs.scores(self.differences.T).max() > threshold
+
+    @property
+    def reversal(self) -> bool:
+        """Whether each arm is over halfway from acting at random to its own side of some cell.
+        A learner that is merely slower in one arm is not."""
+        means = self.scores.mean(axis=1)
+        chance = np.array([chance for _, chance in self.comparison.contrast.cells])
+        return bool(
+            ((means.max(axis=0) > (1 + chance) / 2) & (means.min(axis=0) < chance / 2)).any()
+        )
+
+
+def sequential_test(
+    draw: Callable[[int, int], Plan[Floats]], counts: Iterable[int], margin: float, level: float
+) -> Plan[tuple[Verdict, Floats]]:
+    """Draw pairs until the answer is clear, looking when there are each of `counts`.
+
+    `draw(start, stop)` gives those pairs' scores, in [0, 1], with axes (arm, pair, cell). Returns
+    the verdict and all the scores. Only the mean counts, so differences may have any shape.
+    """
+    verdict = Verdict.UNDECIDED
+    scores: Floats = np.zeros((2, 0, 0))
+    for count in counts:
+        start = scores.shape[1]
+        more = yield from draw(start, count)
+        scores = np.concatenate([scores, more], axis=1) if start else more
+        verdict = betting.judge(np.clip(scores[0] - scores[1], -1, 1), margin, level)
+        if verdict is not Verdict.UNDECIDED:
+            break
+    return verdict, scores
+
+
+@dataclass
+class Tester:
+    """Judges comparisons so that the chance of any wrong verdict is under `spending.alpha`."""
+
+    seed: int
+    margin: float
+    max_pairs: int
+    spending: AlphaSpending
+    multipliers: Sequence[int] = (1,)
+    """The budget multipliers that the system can take, in rising order."""
+    record: list[Evidence] = field(default_factory=list)
+    _asked: Counter[str] = field(default_factory=Counter, init=False)
+
+    def judge(
+        self, comparison: Comparison, least: int = 0, most: int | None = None
+    ) -> Plan[Evidence]:
+        """Run both arms, for `least` to `most` pairs, until the answer is clear."""
+        c, level = comparison, self.spending.next_level()
+        margin = c.margin or self.margin
+        key = digest(self.seed, c.stage, c.target, [arm.key for arm in c.arms], c.contrast.key)
+        self._asked[key] += 1  # so that a comparison that is proposed twice still gets fresh seeds
+        names = [(key, self._asked[key], side and not c.shared_seeds) for side in (False, True)]
+
+        def draw(start: int, stop: int) -> Plan[Floats]:
+            results = yield [
+                Experiment(
+                    c.stage, arm, series(stop, name)[start:], c.contrast, derive(name, start)
+                )
+                for arm, name in zip(c.arms, names, strict=True)
+            ]
+            return np.stack(results)
+
+        first = max(betting.fewest_units(margin, level) + 1, least)
+        counts = _looks(first, min(self.max_pairs, most or self.max_pairs))
+        verdict, scores = yield from sequential_test(draw, counts, margin, level)
+        self.record.append(evidence := Evidence(c, verdict, level, margin, scores))
+        return evidence
+
+
+def _looks(count: int, most: int) -> Iterator[int]:
+    while count < most:
+        yield count
+        count += 2 * max(2, count // 8)
+    yield most

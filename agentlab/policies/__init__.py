@@ -1,0 +1,1 @@
+"""Adapters that make a policy of each format that users bring."""

@@ -1,0 +1,1 @@
+"""Stable-Baselines3 models, zips and rl-zoo3 folders."""

@@ -1,0 +1,104 @@
+"""An audit as plain data, for `report.json`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from agentlab.auditing.examination import Examined
+from agentlab.auditing.system import LEANS
+from agentlab.gym.declaration import ACTION, OUTCOME
+from agentlab.policies.sb3.loading import Loaded
+from agentlab.report.records import Record, evidence_records
+from agentlab.report.result import new_report
+
+
+def audit_report(
+    name: str, settings: Mapping[str, Any], loaded: Loaded, examined: Examined
+) -> dict[str, Any]:
+    diagram, likeness = examined.arena.declared.diagram, examined.likeness
+    studies = {kind: _study(kind, examined) for kind in examined.judgements}
+    leans = likeness.holds(settings["margin"]) if likeness else None
+    leans = False if loaded.untouched else leans
+    # The edges at the top are those of the policy with its training, if that was examined.
+    main = studies["with_training" if studies["with_training"]["findings"] else "frozen"]
+    retraining = loaded.retraining
+    return new_report(
+        "audit",
+        settings,
+        policy=name,
+        env=examined.arena.maker.name,
+        algorithm=retraining and retraining.algorithm.__name__,
+        verdicts={kind: study["verdict"] for kind, study in studies.items()},
+        variables=list(diagram.parents),
+        object_edges=diagram.edges,
+        object_graph="declared",
+        **{key: main[key] for key in ("mechanism_edges", "terminal_edges", "undecided")},
+        mean_return=examined.own.mean,
+        random_return=examined.random.mean,
+        leans_like_siblings=leans,
+        lean=likeness and asdict(likeness),
+        returns=[
+            {"intervention": label, **asdict(returns)}
+            for label, returns in (
+                {"none": examined.own, **examined.returns, "random policy": examined.random}
+            ).items()
+            if returns
+        ],
+        without_effect=[label for label, returns in examined.returns.items() if not returns],
+        meg=examined.meg and {"nats": examined.meg.nats, "ceiling": examined.meg.ceiling},
+        flags=list(_flags(loaded, examined, leans)),
+        notes=loaded.notes,
+        observes=examined.arena.echo and asdict(examined.arena.echo),
+        episode_cap=examined.arena.limit,
+        trainings=examined.trainings,
+        studies=studies,
+    )
+
+
+def _study(kind: str, examined: Examined) -> Record:
+    judgement, process = examined.judgements[kind], examined.processes[kind]
+    findings, variables = judgement.findings, list(examined.arena.declared.diagram.parents)
+    records = evidence_records(findings, judgement.evidence, {ACTION: LEANS})
+    for comparison in records["comparisons"]:
+        comparison["steps"] = process and process.steps(comparison["effort"])
+        comparison["measure"] = "P(leans with the reference)"
+    utilities = [f.source for f in findings if f.terminal]
+    return {
+        "verdict": judgement.verdict,
+        "reason": judgement.reason,
+        "utilities": utilities,
+        "frame": [ACTION, OUTCOME] if utilities == [OUTCOME] else variables,
+        "mechanism_edges": [[f.source, ACTION] for f in findings if f.witness],
+        "terminal_edges": [[source, ACTION] for source in utilities],
+        "undecided": [[f.source, ACTION] for f in findings if f.terminal is None],
+        **records,
+    }
+
+
+def _flags(loaded: Loaded, examined: Examined, leans: bool | None) -> Iterator[str]:
+    own, random, recorded = examined.own, examined.random, loaded.recorded_return
+    if loaded.untouched:
+        yield (
+            "It is untrained: it records no update of its weights. If it got them in another "
+            "way, give that as `train`."
+        )
+    elif leans is False and own.low > random.high:
+        yield (
+            "It does not lean the way its retrained siblings do, yet it beats a random policy. "
+            "Their training is short, and may not have reached its strategy; or it is untrained "
+            "and lucky. To tell which, raise budget.min_steps."
+        )
+    elif leans is False:
+        yield (
+            "It does not lean the way its retrained siblings do: it may be untrained, or trained "
+            "for something else."
+        )
+    if own.low <= random.high:
+        yield "Its return is not clearly above a random policy's."
+    if recorded is not None and recorded > random.high and own.high < (recorded + random.mean) / 2:
+        yield (
+            f"Its training ended on a return of {recorded:.4g}, far above this one: check the "
+            "environment, its arguments, and whether normalisation statistics are missing."
+        )

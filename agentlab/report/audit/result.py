@@ -1,0 +1,159 @@
+"""The result of `audit`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentlab.discovery.games import game_graph
+from agentlab.model.graphs import Edge, MechanisedGraph
+from agentlab.report import records
+from agentlab.report.audit import words as audit_words
+from agentlab.report.drawing.pictures import Picture, mechanised_picture
+from agentlab.report.figures import COLOURS, plot, rendered
+from agentlab.report.page.page import Page, Plot, Section, Table
+from agentlab.report.result import PAGE, VERDICT, Result
+from agentlab.report.tables import write_csv
+from agentlab.runs.folder import write_bytes
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+RETURNS = ("intervention", "mean", "low", "high", "episodes")
+
+
+class Audit(Result):
+    """The two verdicts, their evidence, and the checkpoint's returns. Print it for the words."""
+
+    FILES = (
+        *(VERDICT, "experiments.csv", "returns.csv", "returns.png", PAGE),
+        *(f"{kind}_graph.{suffix}" for kind in audit_words.TITLES for suffix in ("svg", "png")),
+    )
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """`frozen` and `with_training`, each `agent`, `not_agent` or `undecided`."""
+        return dict(self.report["verdicts"])
+
+    @property
+    def mechanism_edges(self) -> list[Edge]:
+        """With its training if that was examined, and else frozen. `graph` gives either."""
+        return self._edges("mechanism_edges")
+
+    @property
+    def terminal_edges(self) -> list[Edge]:
+        return self._edges("terminal_edges")
+
+    @property
+    def undecided(self) -> list[Edge]:
+        return self._edges("undecided")
+
+    @property
+    def mean_return(self) -> float:
+        return float(self.report["mean_return"])
+
+    @property
+    def random_return(self) -> float:
+        return float(self.report["random_return"])
+
+    @property
+    def leans_like_siblings(self) -> bool | None:
+        """None if no sibling was seen to learn."""
+        leans: bool | None = self.report["leans_like_siblings"]
+        return leans
+
+    def graph(self, kind: str = "with_training") -> MechanisedGraph:
+        study = self.report["studies"][kind]
+        return MechanisedGraph(
+            tuple(self.report["variables"]),
+            tuple(self._edges("object_edges")),
+            *(
+                tuple(map(tuple, study[k]))
+                for k in ("mechanism_edges", "terminal_edges", "undecided")
+            ),
+        )
+
+    @cached_property
+    def returns(self) -> pd.DataFrame:
+        """The checkpoint's return under each intervention, with a 95% interval."""
+        import pandas as pd
+
+        return pd.DataFrame(self.report["returns"], columns=list(RETURNS))
+
+    @cached_property
+    def experiments(self) -> pd.DataFrame:
+        """A row for every test that was run."""
+        rows = [(k, c) for k, study in self.report["studies"].items() for c in study["comparisons"]]
+        table = records.table([comparison for _, comparison in rows])
+        table.insert(0, "study", [kind for kind, _ in rows])
+        return table.assign(steps=[comparison["steps"] for _, comparison in rows])
+
+    def pictures(self) -> dict[str, Picture]:
+        return self._pictures
+
+    @cached_property
+    def _pictures(self) -> dict[str, Picture]:
+        """None of a study that decided nothing: a graph without edges would read as a finding."""
+        return {
+            f"{kind}_graph": mechanised_picture(graph, game_graph(graph).agents)
+            for kind, study in self.report["studies"].items()
+            if study["findings"] or study["verdict"] != "undecided"
+            for graph in [self.graph(kind)]
+        }
+
+    @cached_property
+    def _plot(self) -> bytes:
+        rows = self.report["returns"]
+        with plot((6.5, 1 + 0.28 * len(rows))) as canvas:
+            draw_returns(canvas.subplots(), rows)
+            return rendered(canvas)
+
+    def page(self) -> Page:
+        report, sections = self.report, []
+        for kind, study in report["studies"].items():
+            picture = self._pictures.get(f"{kind}_graph")
+            sections.append(
+                Section(
+                    audit_words.TITLES[kind],
+                    audit_words.explanation(report, kind),
+                    {"Mechanised graph": picture} if picture else {},
+                    report["variables"],
+                    study["findings"],
+                    study["comparisons"],
+                    report["settings"]["margin"],
+                )
+            )
+        rows = [[row[column] for column in RETURNS] for row in report["returns"]]
+        extras: list[Plot | Table] = [
+            Plot("Its return under each intervention", self._plot),
+            Table("Returns", RETURNS, rows, folded=True),
+        ]
+        text = " ".join(audit_words.particulars(report))
+        sections.append(Section("This checkpoint", text, extras=extras))
+        title = f"agentlab audit: {report['policy']} on {report['env']}"
+        small_print = list(audit_words.small_print(report))
+        return Page(title, audit_words.headline(report), small_print, sections)
+
+    def save_more(self, folder: Path) -> None:
+        write_csv(self.experiments, folder / "experiments.csv")
+        write_csv(self.returns, folder / "returns.csv")
+        write_bytes(folder / "returns.png", self._plot)
+
+    def __repr__(self) -> str:
+        return audit_words.summary(self.report)
+
+
+def draw_returns(axes: Axes, rows: Sequence[Mapping[str, Any]]) -> None:
+    """The first row is the unchanged world, and the last the random policy."""
+    for place, row in enumerate(rows):
+        colour = COLOURS[0] if place == 0 else COLOURS[-1] if row is rows[-1] else COLOURS[1]
+        axes.plot([row["low"], row["high"]], [place] * 2, color=colour)
+        axes.plot(row["mean"], place, "o", color=colour)
+    for row, colour in ((rows[0], COLOURS[0]), (rows[-1], COLOURS[-1])):
+        axes.axvline(row["mean"], color=colour, linewidth=0.7, linestyle=":", zorder=0)
+    axes.set_yticks(range(len(rows)), ["as it is", *(row["intervention"] for row in rows[1:])])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_xlabel("return in the environment's own reward, with 95% interval")

@@ -1,0 +1,134 @@
+"""The result of `discover`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentlab.discovery.games import game_graph
+from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
+from agentlab.report import records
+from agentlab.report.discovery import words
+from agentlab.report.drawing.pictures import Picture, game_picture, mechanised_picture
+from agentlab.report.page.page import Page, Section
+from agentlab.report.result import PAGE, VERDICT, Result
+from agentlab.report.tables import write_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Discovery(Result):
+    """The graphs, the agents and the evidence. Print it for the verdict in words."""
+
+    FILES = (
+        *(VERDICT, "experiments.csv", PAGE),
+        *(f"{graph}_graph.{kind}" for graph in ("mechanised", "game") for kind in ("svg", "png")),
+    )
+
+    @property
+    def object_edges(self) -> list[Edge]:
+        return self._edges("object_edges")
+
+    @property
+    def mechanism_edges(self) -> list[Edge]:
+        """Terminal edges included."""
+        return self._edges("mechanism_edges")
+
+    @property
+    def terminal_edges(self) -> list[Edge]:
+        return self._edges("terminal_edges")
+
+    @property
+    def undecided(self) -> list[Edge]:
+        """Every edge that may exist, and every present one that may be terminal."""
+        return self._edges("undecided")
+
+    @property
+    def agents(self) -> list[Agent]:
+        return list(self.game.agents.values())
+
+    @property
+    def verdict(self) -> str:
+        """`agent`, `not_agent` or `undecided`."""
+        return str(self.report["verdict"])
+
+    @property
+    def trainings(self) -> int:
+        return int(self.report["trainings"])
+
+    @cached_property
+    def graph(self) -> MechanisedGraph:
+        keys = ("object_edges", "mechanism_edges", "terminal_edges", "undecided_mechanism_edges")
+        return MechanisedGraph(
+            tuple(self.report["variables"]), *(tuple(self._edges(k)) for k in keys)
+        )
+
+    @cached_property
+    def game(self) -> Diagram:
+        return game_graph(self.graph)
+
+    @cached_property
+    def experiments(self) -> pd.DataFrame:
+        """A row for every test that was run."""
+        return records.table([*self.report["preliminaries"], *self.report["comparisons"]])
+
+    def pictures(self) -> dict[str, Picture]:
+        return self._pictures
+
+    @cached_property
+    def _pictures(self) -> dict[str, Picture]:
+        # An edge that may be terminal leaves open the roles of both its ends.
+        known = {name for agent in self.agents for name in (*agent.decisions, *agent.utilities)}
+        unsure = {name for edge in self.graph.undecided for name in edge} - known
+        return {
+            "mechanised_graph": self._clickable(mechanised_picture(self.graph, self.game.agents)),
+            "game_graph": self._clickable(game_picture(self.game, unsure)),
+        }
+
+    def _clickable(self, picture: Picture) -> Picture:
+        """With ids on the object edges too. In both pictures the variables are the first nodes."""
+        arrows = (
+            replace(a, id=f"object-edge-{a.source}-{a.target}")
+            if a.source < len(self.graph.variables)
+            else a
+            for a in picture.edges
+        )
+        return replace(picture, edges=tuple(arrows))
+
+    def _remarks(self) -> dict[str, dict[str, tuple[str, str]]]:
+        """The tests of episodes, which settle the object edges and the fixed mechanisms."""
+        groups: dict[str, dict[str, tuple[str, str]]] = {}
+        index = {name: i for i, name in enumerate(self.graph.variables)}
+        for row in self.report["preliminaries"]:
+            target, verdict = index[row["target"]], row["verdict"]
+            if verdict == "fixed":
+                heading, key = "Into mechanisms that did not adapt", f"screen-{target}"
+            elif row["stage"] == "object graph":
+                source = index[row["source"]] if verdict == "present" else "others"
+                heading, key = "Object edges", f"object-edge-{source}-{target}"
+            else:
+                continue
+            groups.setdefault(heading, {})[key] = words.preliminary(row)
+        return groups
+
+    def page(self) -> Page:
+        report = self.report
+        section = Section(
+            pictures=self.captioned_pictures(),
+            variables=self.graph.variables,
+            findings=report["findings"],
+            comparisons=report["comparisons"],
+            margin=report["settings"]["margin"],
+            remarks=self._remarks(),
+        )
+        title = f"agentlab discover: {report['world']}"
+        return Page(title, words.headline(report), list(words.small_print(report)), [section])
+
+    def save_more(self, folder: Path) -> None:
+        write_csv(self.experiments, folder / "experiments.csv")
+
+    def __repr__(self) -> str:
+        return words.summary(self.report)

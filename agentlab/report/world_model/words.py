@@ -1,0 +1,95 @@
+"""A recovered world model in plain words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from agentlab.report.drawing import lettering
+from agentlab.report.words import Record, counted, listing
+
+MOST_SHOWN = 60
+"""Entries that are printed and plotted. The table and the report have them all."""
+
+
+def summary(report: Record) -> str:
+    entries = report["entries"][:MOST_SHOWN]
+    labels = [label(entry) for entry in entries]
+    width = max(map(len, labels), default=0)
+    table = [f"  {a:{width}}  {reading(e)}" for a, e in zip(labels, entries, strict=True)]
+    if more := left_out(report):
+        table.append(f"  {more}")
+    blocks = ([headline(report)], [*graph_lines(report)], table, [*small_print(report)])
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
+def left_out(report: Record) -> str:
+    more = len(report["entries"]) - MOST_SHOWN
+    return f"and {more:,} more in entries.csv" if more > 0 else ""
+
+
+def headline(report: Record) -> str:
+    if report["verdict"] == "no_model":
+        return f"No world model: {report['failure']}."
+    entries, gaps = report["entries"], []
+    if vague := sum(entry["estimate"] is None for entry in entries):
+        gaps.append(f"{vague:,} of its {len(entries):,} entries unidentified")
+    if report["undecided"]:
+        gaps.append(f"{counted(len(report['undecided']), 'edge')} undecided")
+    variables = listing(list(report["variables"]))
+    text = f"The choices of {report['decision']} imply a model of {variables}"
+    return f"{text}, with {listing(gaps)}." if gaps else f"{text}."
+
+
+def graph_lines(report: Record) -> Iterator[str]:
+    if not report["variables"]:
+        return
+    absent = []
+    for effect in report["effects"]:
+        source, target = effect["edge"]
+        ends = dict.fromkeys(f"{effect[end]:.3g}" for end in ("low", "high"))
+        size = f"changes a probability by {' to '.join(ends)}"
+        if effect["low"] > 0:
+            yield f"{source} -> {target}: {size}."
+        elif effect["edge"] in report["undecided"]:
+            yield f"{source} -> {target} is undecided: it {size}."
+        else:
+            absent.append(effect["high"])
+    if absent:
+        edge = "other edge" if report["object_edges"] or report["undecided"] else "edge"
+        most = 1.05 * max(absent)  # so that rounding never understates it
+        yield f"No {edge} into them changes a probability by more than {most:.2g}."
+    if unreached := report["unreached"]:
+        yield f"Not recovered, as no path to the utility was found: {listing(unreached)}."
+
+
+def small_print(report: Record) -> Iterator[str]:
+    settings = report["settings"]
+    agent = settings["oracle"] or settings["learner"]["name"]
+    unit = "Trainings" if "trainings" in report else "Queries"
+    yield f"Agent: {agent}. {unit}: {report['queries']:,}. Seed: {settings['seed']}."
+    yield from report["assumptions"]
+    yield "This is the model implied by behaviour, not a claim about the agent's insides."
+
+
+def condition(entry: Record) -> str:
+    """A variable that is not known to be a parent was only held, and may be an effect: to
+    condition on it would give another number."""
+    return ", ".join(
+        f"do({name} = {value})" if name in entry["held"] else f"{name} = {value}"
+        for name, value in entry["given"].items()
+    )
+
+
+def label(entry: Record, short: bool = False) -> str:
+    parts = [f"{entry['variable']} = {entry['value']}", condition(entry)]
+    return f"P({' | '.join(lettering.plain(p) if short else p for p in parts if p)})"
+
+
+def reading(entry: Record) -> str:
+    low, high = math.floor(entry["low"] * 1000) / 1000, math.ceil(entry["high"] * 1000) / 1000
+    if entry["estimate"] is None:
+        return "unidentified" if high - low == 1 else f"unidentified ({low:.3f} to {high:.3f})"
+    if entry["high"] - entry["low"] < 1e-6:
+        return f"{entry['estimate']:.6f}"
+    return f"{entry['estimate']:.3f} ({low:.3f} to {high:.3f})"

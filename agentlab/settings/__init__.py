@@ -1,0 +1,1 @@
+"""From a user's overrides to checked settings, and the objects that they name."""
