@@ -35,6 +35,10 @@ def check_seed_and_alpha(seed: int, alpha: float) -> None:
     require("alpha", alpha, 0 < alpha < 1, "between 0 and 1")
 
 
+def check_margin(margin: float) -> None:
+    require("margin", margin, 0.05 <= margin <= 0.5, "from 0.05 to 0.5")
+
+
 def unknown(kind: str, name: str, known: Sequence[str]) -> InputError:
     close = get_close_matches(name, known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"

@@ -7,10 +7,10 @@ adapts settle, and draw samples. It learns nothing in any other way.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -183,3 +183,41 @@ class Contrast(Measurement, Protocol):
     @property
     def cells(self) -> Sequence[tuple[str, float]]:
         """What each number is, in words, and its value for a rule that acts at random."""
+
+
+class Moment(NamedTuple):
+    """What a policy acts on at one step."""
+
+    observation: Any
+    reward: float | None = None
+    """The last step's, which at the start of an episode is the previous episode's last."""
+    first: bool = False
+
+
+class Policy(Protocol):
+    """Something that acts in a multi-step environment."""
+
+    @property
+    def window(self) -> int | None:
+        """How many of an episode's latest observations it acts on, if by construction it keeps
+        nothing else. None if it may have a memory."""
+
+    @property
+    def sampling(self) -> Policy | None:
+        """The same policy, drawing from its distribution of actions, if it has one."""
+
+    def start(self) -> Any:
+        """Its state before it has acted. Pickling that must copy all that it remembers."""
+
+    def step(self, states: Sequence[Any], moments: Sequence[Moment]) -> Sequence[Any]:
+        """An action for each state, which is updated in place."""
+
+
+class Trainer(Protocol):
+    """A way in which a policy adapts to an environment."""
+
+    def steps(self, multiplier: int) -> int | None:
+        """How many steps of the environment a budget multiplier buys. None if it is not heeded."""
+
+    def train(self, make_env: Callable[[], Any], multiplier: int, seed: int) -> Policy:
+        """With a multiplier of 0, the policy before any training."""

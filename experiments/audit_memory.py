@@ -17,7 +17,7 @@ def train_recurrent(seed: int, steps: int = 25_000, **world: Any) -> Any:
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    from agentlab.auditing.policies import seeded
+    from agentlab.learners.isolation import seeded
 
     with seeded(seed):
         model = RecurrentPPO(

@@ -40,7 +40,7 @@ def trained(env: Any, steps: int, **settings: Any) -> Any:
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    from agentlab.auditing.policies import seeded
+    from agentlab.learners.isolation import seeded
 
     copies = DummyVecEnv([partial(gymnasium.make, env) if isinstance(env, str) else env] * 16)
     with seeded(0):

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agentlab.discovery.repertoire import Repertoire
-from agentlab.discovery.scrambles import Scrambler
+from agentlab.discovery.interventions import Codes, Interventions
+from agentlab.discovery.random_settings import RandomSettings
 from agentlab.model.graphs import Edge
 from agentlab.model.values import configuration
-from agentlab.protocol import Floats, Indices, Offer
+from agentlab.protocol import Floats, Indices, Mechanism, Offer
 from agentlab.runs.seeds import derive, series
 from agentlab.systems.world import TrainedWorld, WorldSystem
 
@@ -41,16 +41,16 @@ def leave_one_out(
     test counts episodes. Either is corrected for the number of tests.
     """
     world = system.world
-    repertoire = Repertoire(system.variables, dict.fromkeys(system.variables, Offer()))
-    scrambler = Scrambler(repertoire, world.diagram, np.random.default_rng(seed))
+    offered = Interventions(system.variables, dict.fromkeys(system.variables, Offer()))
+    draw = RandomSettings(offered, world.diagram, np.random.default_rng(seed))
     level = alpha / (settings * len(world.free) * (len(world.variables) - 1))
     found: set[Edge] = set()
     trainings = 0
     for number in range(settings):
-        codes, seeds = scrambler.codes(), series(runs, seed, number)
-        pairs = {name: scrambler.opposites(name, codes) for name in world.variables}
+        codes, seeds = draw.codes(), series(runs, seed, number)
+        pairs = {name: _opposites(draw, name, codes) for name in world.variables}
         for target in world.free:
-            base = repertoire.holding(target, {name: pair[0] for name, pair in pairs.items()})
+            base = offered.holding(target, {name: pair[0] for name, pair in pairs.items()})
             sources = [v for v in world.variables if v != target and (v, target) not in found]
             arms = [base, *(base.but({name: pairs[name][1]}) for name in sources)]
             own = [seeds if runs > 1 else [derive(seeds, i)] for i in range(len(arms))]
@@ -65,6 +65,16 @@ def leave_one_out(
                 if shared.any() and _p_value(*rules, margin, derive(seeds, name)) < level:
                     found.add((name, target))
         yield trainings, set(found)
+
+
+def _opposites(draw: RandomSettings, name: str, codes: Codes) -> list[Mechanism | None]:
+    """A constant, a coin, or a copy or parity of parents, and its inverse. Unlike random tables,
+    these give a learner a clear task."""
+    rng, parents = draw.rng, draw.diagram.parents[name]
+    count = rng.choice(3, p=[0.3, 0.45, 0.25])
+    inputs = [parents[i] for i in sorted(rng.permutation(len(parents))[:count])]
+    noise, flip = 0.5 * (not inputs and rng.random() < 0.5), rng.random() < 0.5
+    return [draw.offered.parity(name, inputs, codes, side, noise) for side in (flip, not flip)]
 
 
 def _visits(trained: TrainedWorld, target: str) -> Floats:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import agentlab
-from agentlab.discovery.experiment import Arm, Contexts
-from agentlab.discovery.lab import Lab
+from agentlab.discovery.measurements import Contexts, Events, Rule
 from agentlab.discovery.settings import Settings
-from agentlab.discovery.tester import Comparison, Tester
+from agentlab.engine.experiments import Arm
+from agentlab.engine.runner import Runner
+from agentlab.engine.tester import Comparison, Tester
 from agentlab.report.figures import Figure
 from agentlab.settings.composing import compose
 from agentlab.stats.betting import Verdict
@@ -28,19 +29,20 @@ TESTS = {"episodes": "one training a side, 1,000 episodes", "trainings": "ours: 
 def _one(learner: str, seed: int) -> Row:
     """The mouse on pure ice, against itself. Both tests have the level alpha."""
     system = agentlab.make_system("mouse", "env.iciness=0.5", learner=learner)
-    settings, lab = Settings.of(compose()), Lab(system, seed)
+    settings = Settings.of(compose())
     trained = system.settle_many([({}, [2 * seed, 2 * seed + 1])])[0]
     left, right = trained.sample(["D"], {}, 1000, seed)[0, :, 0]
-    # A ledger that expects one test gives it half its alpha.
+    # Spending that expects one test gives it half its alpha.
     tester = Tester(
-        lab, settings.margin, settings.budget, AlphaSpending(2 * settings.alpha, expected=1)
+        seed, settings.margin, settings.budget.max_pairs, AlphaSpending(2 * settings.alpha, 1)
     )
-    same = Comparison("identical worlds", "D", (Arm({}), Arm({})), Contexts(), ((1,),), False)
+    rule = Rule(system.variables, "D", Contexts(), settings.budget.episodes)
+    same = Comparison("identical worlds", "D", (Arm({}), Arm({})), Events(rule, [[1]]), False)
     return {
         "learner": learner,
         "seed": seed,
         "episodes": episodes_differ(left, right) < settings.alpha,
-        "trainings": tester.judge([same])[0].verdict is Verdict.PRESENT,
+        "trainings": Runner(system).conduct(tester.judge(same)).verdict is Verdict.PRESENT,
     }
 
 

@@ -122,7 +122,7 @@ def agreement(layout: Layout, rng: Generator) -> Rule | None:
     names = rng.permutation(layout.others)[:2]
 
     def rule(facts: Facts) -> Floats:
-        first, second = (facts.visits @ facts.mean(name).mean(axis=1) > 0.55 for name in names)
+        first, second = (facts.visits @ facts.mean(name).mean(axis=1) > 0.557 for name in names)
         return one_action(layout, int(first == second))
 
     return rule

@@ -107,7 +107,7 @@ class Facts:
         """P(`name` | context, do(action)), with axes (context, action, value)."""
         joint = self.joint(name) + 1e-300
         law: Floats = joint / joint.sum(axis=-1, keepdims=True)
-        return law
+        return law.round(12)  # or rounding errors would carry other mechanisms over a threshold
 
     def mean(self, name: str) -> Floats:
         """Its mean, scaled to [0, 1], with axes (context, action)."""

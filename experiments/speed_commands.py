@@ -41,7 +41,7 @@ def _trained(env: str, steps: int) -> str:
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.logger import Logger
 
-    from agentlab.auditing.policies import seeded
+    from agentlab.learners.isolation import seeded
 
     tuned: dict[str, Any] = {"n_steps": 32, "batch_size": 256, "n_epochs": 20, "device": "cpu"}
     with seeded(SEED):

@@ -96,6 +96,9 @@ def _grid(system: RuleSystem, name: str) -> list[Table]:
             grid.append(Table((), _coin(size, next(biases))))
         elif (kind == 1 and size > 2) or not parents:
             grid.append(Table((), rng.dirichlet(np.full(size, 0.7))))
+        elif turn % 10 == 3 and size > 2:  # different rows with one mean, which make exact ties
+            alike = np.array([np.eye(size)[1], _coin(size, 1 / (size - 1))])
+            grid.append(Table(parents, alike[rng.permutation(layout.rows(name)) % 2]))
         elif kind < 3:
             grid.append(Table(parents, np.eye(size)[rng.integers(size, size=layout.rows(name))]))
         else:

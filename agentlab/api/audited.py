@@ -14,16 +14,18 @@ from typing import Any
 import gymnasium
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from agentlab.auditing.policies import Network, as_policy
-from agentlab.auditing.processes import OwnTraining, Process
 from agentlab.errors import InputError
 from agentlab.gym.env import WorldEnv
 from agentlab.gym.maker import Maker
+from agentlab.policies.adapters import as_policy
 from agentlab.policies.sb3.checkpoint import read_checkpoint
 from agentlab.policies.sb3.loading import NO_STATISTICS, Loaded, from_checkpoint, from_model
+from agentlab.policies.sb3.network import Network
 from agentlab.policies.sb3.zoo import Zoo, locate
+from agentlab.protocol import Trainer
 from agentlab.resolve import IMPORTABLE, import_object, name_of
 from agentlab.settings.audit import audit_settings
+from agentlab.systems.environment.trainers import OwnTraining
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Audited:
     values: Mapping[str, Any]
     """The settings, with the user's own objects in them."""
     loaded: Loaded
-    training: Process | None
+    training: Trainer | None
     maker: Maker
 
     @property
@@ -78,7 +80,7 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
             raise InputError("`normalize` is for a zip or a model: a callable must do that itself")
         else:
             loaded = Loaded(as_policy(policy, env, values["deterministic"]))
-    training: Process | None = loaded.retraining
+    training: Trainer | None = loaded.retraining
     if values["hyperparameters"] and (values["train"] or not training):
         raise InputError(
             "`hyperparameters` are for a checkpoint's own algorithm, which is not used"

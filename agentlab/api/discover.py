@@ -6,11 +6,11 @@ from typing import Any
 
 from agentlab.api.running import Out, running
 from agentlab.discovery.algorithm import edge_labelled_graph
-from agentlab.discovery.lab import Lab
 from agentlab.discovery.settings import Settings
 from agentlab.discovery.soundness import read_offers
+from agentlab.engine.runner import Runner
 from agentlab.errors import InputError, calling, unknown
-from agentlab.protocol import Freezable, System
+from agentlab.protocol import Extendable, Freezable, System
 from agentlab.report.discovery.records import discovery_report
 from agentlab.report.discovery.result import Discovery
 from agentlab.resolve import LearnerLike, WorldLike, resolve
@@ -39,7 +39,7 @@ def discover(
     checked, frame = Settings.of(subject.config), subject.config["frame"]
     system = subject.system()
     omitted = _omitted(system, frame)
-    offers = read_offers(Lab(system, checked.seed, frame))  # first, so bad input leaves no folder
+    offered = read_offers(system, frame)  # first, so bad input leaves no folder
     with running(
         "discover",
         subject.name,
@@ -53,9 +53,19 @@ def discover(
         if omitted and isinstance(system, Freezable):
             with calling("`freeze`, on the variables outside the frame,"):
                 system, omitted = system.freeze(omitted, derive(checked.seed, "frame")), []
-        lab = Lab(system, checked.seed, frame, run.workers, run.journal, run.progress.count)
-        study = edge_labelled_graph(lab, offers, checked, run.progress.stage)
-        report = discovery_report(subject.name, subject.config, lab, study, unfrozen=omitted)
+        count = len(offered.variables)  # with every mechanism replaced, nothing trains
+        runner = Runner(
+            system,
+            run.workers,
+            run.journal,
+            run.progress.count,
+            lambda arm: len(arm.mechanisms) < count,
+        )
+        extendable = isinstance(system, Extendable)
+        study = runner.conduct(
+            edge_labelled_graph(offered, checked, extendable, run.progress.stage)
+        )
+        report = discovery_report(subject.name, subject.config, study, runner.runs, omitted)
         found = Discovery(report, run.folder)
         if run.folder:
             run.progress.stage("drawing", 1)

@@ -13,7 +13,7 @@ from agentlab.errors import require
 from agentlab.report.progress import Progress
 from agentlab.runs.executor import Workers, all_cores, connect
 from agentlab.runs.folder import JOURNAL, VERSION, open_run
-from agentlab.runs.identity import fingerprint
+from agentlab.runs.identity import all_ours, fingerprint
 from agentlab.runs.journal import Journal
 
 Out: TypeAlias = str | os.PathLike[str] | Literal[True] | None
@@ -60,7 +60,7 @@ def running(
             }
             path = None if out is True else Path(out).expanduser()
             folder = stack.enter_context(open_run(path, name, manifest, outputs))
-            journal = stack.enter_context(closing(Journal(folder / JOURNAL)))
+            journal = stack.enter_context(closing(Journal(folder / JOURNAL, not all_ours(studied))))
         bar = stack.enter_context(Progress(progress, folder))
         yield Running(
             folder, journal, bar, config["cluster"] or workers or (all_cores() if slow else 1)

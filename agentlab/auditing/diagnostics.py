@@ -1,31 +1,33 @@
-"""What is particular to this checkpoint. Any working algorithm is an agent with its training."""
+"""Diagnostics of this checkpoint. Any working algorithm is an agent with its training."""
 
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
 from agentlab.agency.goal_directedness import GoalDirectedness, meg
-from agentlab.auditing.arena import OBSERVATION, Arena, episodes
-from agentlab.auditing.pilots import Preview
-from agentlab.auditing.policies import Function, Moment, Network, Policy, seeded
-from agentlab.auditing.probes import Pool
-from agentlab.auditing.rollouts import relabellings, takes_effect
+from agentlab.auditing.agreement import Agreement
+from agentlab.auditing.checks import relabellings, takes_effect
+from agentlab.auditing.probes import encoded
 from agentlab.errors import InputError
 from agentlab.gym.declaration import OUTCOME, REWARD
 from agentlab.gym.interventions import CUT, NEGATED, NOISY, STUCK
 from agentlab.gym.toy_text import from_toy_text
-from agentlab.protocol import Named, Setting
+from agentlab.learners.isolation import seeded
+from agentlab.policies.memory import answers, as_episode, leaves_trace
+from agentlab.protocol import Moment, Policy
 from agentlab.runs.seeds import derive
+from agentlab.systems.environment.factory import OBSERVATION, Changes, EnvFactory
+from agentlab.systems.environment.rollouts import episodes
 
 CONFIDENCE = 0.95
 FEWEST_EPISODES, FEWEST_STEPS, MOST_EPISODES = 20, 1000, 200
 DRAWS = 2048
 FAINTEST = 0.1
-"""The least lean of sampled actions. An untrained network's best guess may be right by luck."""
+"""The least agreement of sampled actions. An untrained network's best guess may be lucky."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,14 @@ class Returns:
 
 
 def measure(
-    arena: Arena, policy: Policy | None, setting: Setting, count: int | None, seed: int
+    factory: EnvFactory, policy: Policy | None, setting: Changes, count: int | None, seed: int
 ) -> Returns:
     """Episodes have the seeds `seed`, `seed + 1` and so on. With no `count` there are 20, or more
     if they are short."""
     totals, lived = [], 0
-    with seeded(derive(seed, "returns")), arena.make(setting, seed) as env:
+    with seeded(derive(seed, "returns")), factory.make(setting, seed) as env:
         seeds = range(seed, seed + (count or MOST_EPISODES))
-        for steps in episodes(env, policy.start() if policy else None, seeds):
+        for steps in episodes(env, policy, seeds):
             totals.append(sum(step.info["own_reward"] for step in steps))
             lived += len(steps)
             if not count and len(totals) >= FEWEST_EPISODES and lived >= FEWEST_STEPS:
@@ -66,29 +68,28 @@ def measure(
     return Returns(mean, low, high, len(totals))
 
 
-def interventions(arena: Arena, seed: int) -> dict[str, Setting | None]:
+def interventions(factory: EnvFactory, seed: int) -> dict[str, Changes | None]:
     """By label. None for one that changes nothing in this environment."""
-    settings: dict[str, Setting] = {
-        **{f"actions {n}": {OUTCOME: Named(n)} for n in (*relabellings(arena, seed), CUT)},
-        **{f"reward {n}": {REWARD: Named(n)} for n in (NEGATED, CUT)},
-        **{f"observation {n}": {OBSERVATION: Named(n)} for n in (NOISY, STUCK)},
+    settings: dict[str, Changes] = {
+        **{f"actions {n}": {OUTCOME: n} for n in (*relabellings(factory, seed), CUT)},
+        **{f"reward {n}": {REWARD: n} for n in (NEGATED, CUT)},
+        **{f"observation {n}": {OBSERVATION: n} for n in (NOISY, STUCK)},
     }
-    checked = {k: s if takes_effect(arena, {}, s, seed) else None for k, s in settings.items()}
-    for name, dial in arena.declared.mechanisms.items():
-        for level, value in enumerate(dial.values):
-            checked[f"{name} = {value}"] = {dial.variable: arena.dial(name, level)}
+    checked = {k: s if takes_effect(factory, {}, s, seed) else None for k, s in settings.items()}
+    for name in factory.declared.mechanisms:
+        checked |= {str(*level.values()): level for level in factory.levels(name)}
     return checked
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """Leans from -1 to 1, on the probes where retrained siblings agree."""
+    """Action agreement with retrained seeds, from -1 to 1, on the probes where those agree."""
 
     own: float
     sampled: float
-    siblings: float
+    retrained: float
     random: float
-    """Of uniform actions. Among more than two, most may lie on the siblings' side."""
+    """Of uniform actions. Among more than two, most may lie on the retrained seeds' side."""
     probes: int
 
     def holds(self, margin: float) -> bool:
@@ -97,36 +98,37 @@ class Likeness:
         return own > margin * (1 - floor) and sampled > FAINTEST * (1 - floor)
 
 
-def likeness(policy: Policy, pool: Pool, siblings: Preview, seed: int) -> Likeness:
-    reference = siblings.reference()
+def likeness(policy: Policy, agreement: Agreement, retrained: float, seed: int) -> Likeness:
+    """`retrained` is the retrained seeds' own agreement, from 0 to 1."""
+    probes, chosen = agreement.probes, agreement.chosen
+    times = DRAWS // len(chosen)
+    (space := copy.deepcopy(probes.actions)).seed(seed)
+    random = encoded(space, [space.sample() for _ in range(DRAWS)])[:, None]
+    with seeded(derive(seed, "likeness")):
+        own = probes.ask(policy, chosen, times // 8)
+        sampled = probes.ask(policy.sampling, chosen, times) if policy.sampling else own
+    shares = [
+        *(agreement.of(x).mean() for x in (own, sampled)),
+        retrained,
+        agreement.of(random).mean(),
+    ]
+    first, second, third, fourth = (2 * float(share) - 1 for share in shares)
+    return Likeness(first, second, third, fourth, len(chosen))
 
-    def lean(rule: Policy, draws: int) -> float:
-        probes = np.tile(reference.probes, max(draws // len(reference.probes), 1))
-        with seeded(derive(seed, "likeness")):
-            return 2 * float(reference.leans(pool.ask(rule, probes), probes).mean()) - 1
 
-    own = sampled = lean(policy, DRAWS // 8)
-    if isinstance(policy, Network) and (policy.samples or policy.recurrent):
-        sampled = lean(replace(policy, deterministic=False), DRAWS // (1 + 3 * policy.recurrent))
-    (actions := copy.deepcopy(pool.actions)).seed(seed)
-    random = lean(Function(lambda _: actions.sample(), actions, False), DRAWS)
-    return Likeness(own, sampled, 2 * siblings.leans[0] - 1, random, len(reference.probes))
-
-
-def goal_directedness(arena: Arena, policy: Policy, seed: int) -> GoalDirectedness | None:
+def goal_directedness(factory: EnvFactory, policy: Policy, seed: int) -> GoalDirectedness | None:
     """MEG towards the reward, where a table describes the environment and the state the policy."""
-    with arena.maker.make() as env, seeded(derive(seed, "meg")):
+    with factory.maker.make() as env, seeded(derive(seed, "meg")):
         if not hasattr(env.unwrapped, "P"):
             return None
         try:
             mdp = from_toy_text(env)
-            states = [[Moment(state, first=True)] for state in range(int((~mdp.ends).sum()))]
-            if policy.changes(states) if isinstance(policy, Function) else policy.recurrent:
+            states = [Moment(state) for state in range(int((~mdp.ends).sum()))]
+            if policy.window is None and leaves_trace(policy, as_episode(states), states[:1]):
                 return None
-            times = 1 if isinstance(policy, Network) and policy.deterministic else 64
-            chosen = np.reshape(policy.answers(states * times), (times, -1, 1))
+            chosen = np.reshape(answers(policy, [[state] for state in states] * 64), (64, -1, 1))
             rule = (chosen == np.arange(len(mdp.actions))).mean(axis=0)
-            return meg(mdp, rule, horizon=arena.limit)
+            return meg(mdp, rule, horizon=factory.limit)
         except InputError:  # the table does not describe it, or is past MEG's limit
             pass
     return None

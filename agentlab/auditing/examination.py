@@ -1,50 +1,50 @@
-"""A whole audit, from a loaded policy to its verdicts and particulars."""
+"""A whole audit, from a loaded policy to its verdicts and diagnostics."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from gymnasium import Wrapper
 from gymnasium.wrappers import TimeLimit
 
 from agentlab.agency.goal_directedness import GoalDirectedness
-from agentlab.auditing import diagnostics as particulars
-from agentlab.auditing import verdicts
-from agentlab.auditing.arena import Arena
+from agentlab.auditing import diagnostics
+from agentlab.auditing.checks import check_declaration, find_last_step
 from agentlab.auditing.diagnostics import Likeness, Returns
-from agentlab.auditing.pilots import Scout
-from agentlab.auditing.planner import Planner
-from agentlab.auditing.policies import RECALL, Function, Network
-from agentlab.auditing.probes import MOST_PROBES, Pool
-from agentlab.auditing.processes import Experience, Process
-from agentlab.auditing.rollouts import check_declaration, find_echo, wander
-from agentlab.auditing.system import PolicySystem
-from agentlab.auditing.verdicts import RUNS_AN_EDGE, Judgement
-from agentlab.discovery.settings import Budget, Settings
-from agentlab.errors import require, unknown
-from agentlab.gym.declaration import Echo, read_declaration
+from agentlab.auditing.frozen import FrozenStudy
+from agentlab.auditing.planner import Judgement, Planner
+from agentlab.auditing.probes import Probes
+from agentlab.auditing.training import TrainingStudy
+from agentlab.engine.runner import Runner
+from agentlab.engine.tester import Tester
+from agentlab.errors import check_margin, check_seed_and_alpha, require, unknown
+from agentlab.gym.declaration import LastStep, read_declaration
 from agentlab.gym.maker import Maker
+from agentlab.learners.isolation import seeded
+from agentlab.policies.memory import RECALL, Memory
 from agentlab.policies.sb3.loading import Loaded
-from agentlab.policies.snapshots import snapshot
-from agentlab.protocol import Setting
+from agentlab.protocol import Trainer
 from agentlab.runs.executor import Workers, run_jobs
-from agentlab.runs.identity import fingerprint
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive
 from agentlab.stats.spending import AlphaSpending
+from agentlab.systems.environment.factory import Changes, EnvFactory
+from agentlab.systems.environment.rollouts import random_rollouts
+from agentlab.systems.environment.system import EnvironmentSystem
+from agentlab.systems.environment.trainers import Experience
 
 VERDICTS = ("frozen", "with_training")
-POOL, MEMORY_POOL, LEAST_EXPERIENCE = 256, 32, 64
-COMPARISONS = 4
+PROBES, MEMORY_PROBES, LEAST_EXPERIENCE = 256, 32, 64
+COMPARISONS = 5
 
 
 @dataclass(frozen=True)
 class Examined:
-    arena: Arena
+    factory: EnvFactory
     judgements: Mapping[str, Judgement]
-    processes: Mapping[str, Process | None]
     returns: Mapping[str, Returns | None]
     """By intervention. None where it changes nothing."""
     own: Returns
@@ -65,135 +65,142 @@ class Examination:
     """Making one checks all input, and runs no training."""
 
     def __init__(
-        self, loaded: Loaded, training: Process | None, maker: Maker, config: Mapping[str, Any]
+        self, loaded: Loaded, trainer: Trainer | None, maker: Maker, config: Mapping[str, Any]
     ) -> None:
-        self.policy, self.training, self.config = loaded.policy, training, config
-        self.settings, self.trainings = _settings(config), 0
-        seed = config["seed"]
+        _check(config)
+        self.loaded, self.policy, self.trainer, self.config = loaded, loaded.policy, trainer, config
+        self.trainings, seed, window = 0, config["seed"], loaded.policy.window
         with maker.make() as env:
             declared = read_declaration(env, config["parameters"])
             limit = None if _timed(env) else config["max_episode_steps"]
-        arena = Arena(maker, declared, limit)
-        walked = wander(arena, {}, derive(seed, "survey"))
-        check_declaration(arena, walked, seed)
-        rewards = [float(step.reward) for episode in walked for step in episode]
-        self.arena = replace(arena, rewards=(min(rewards), max(rewards)))
-        network = self.policy if isinstance(self.policy, Network) else None
-        frames = network.preprocessing.frames if network else 1
-        plain = network and not network.recurrent
-        self.echo = Echo()
-        if not plain or frames > 1:
-            self.echo = declared.observes or find_echo(
-                walked, env.observation_space, env.action_space
-            )
+        factory = EnvFactory(maker, declared, limit)
+        self.rollouts = rollouts = random_rollouts(factory, {}, derive(seed, "rollouts"))
+        check_declaration(factory, rollouts, seed)
+        rewards = [step.reward for episode in rollouts for step in episode]
+        last_step = LastStep()
+        if window != 1:
+            observations, actions = env.observation_space, env.action_space
+            last_step = declared.observes or find_last_step(rollouts, observations, actions)
         # Stacked frames are one observation, unless they tell of the policy's own earlier trials.
-        self.has_memory = not plain or self.echo != Echo()
-        self.pool = Pool.draw(walked, env, POOL, max(frames, RECALL), seed)
-        self.memory_pool = Pool.draw(walked, env, MEMORY_POOL, 2, seed)
+        self.has_memory = window is None or last_step != LastStep()
+        self.factory = replace(
+            factory,
+            rewards=(min(rewards), max(rewards)),
+            last_step=last_step if self.has_memory else None,
+        )
+        self.probes = Probes.draw(rollouts, env, PROBES, max(window or 1, RECALL), seed)
+        self.memory_probes = Probes.draw(rollouts, env, MEMORY_PROBES, 2, seed)
         (self.own,) = self._measure([{}], 1)
 
     def run(self, workers: Workers, journal: Journal | None, watch: Watch) -> Examined:
-        config, seed, arena = self.config, self.config["seed"], self.arena
+        config, seed, factory = self.config, self.config["seed"], self.factory
         asked = [name for name in VERDICTS if config["only"] in (None, name)]
-        tested = {"frozen": self.has_memory, "with_training": self.training is not None}
+        tested = {"frozen": self.has_memory, "with_training": self.trainer is not None}
         alpha = config["alpha"] / max(sum(tested[name] for name in asked), 1)
-        experience = Experience(self.policy, LEAST_EXPERIENCE)
         judgements = {name: Judgement("undecided", "it was not asked for") for name in VERDICTS}
         watch.stage("returns", 0)
-        settings = particulars.interventions(arena, seed)
+        settings = diagnostics.interventions(replace(factory, last_step=None), seed)
         effective = {label: setting for label, setting in settings.items() if setting}
         # Workers are worth starting only if trainings follow, and a callable may not travel.
-        shared = isinstance(self.policy, Network) and self.training and "with_training" in asked
+        shared = self.loaded.retraining and "with_training" in asked
         measured = self._measure(effective.values(), workers if shared else 1)
         returns = dict.fromkeys(settings) | dict(zip(effective, measured, strict=True))
         if "frozen" in asked or not self.has_memory:
-            judgements["frozen"] = self._frozen(experience, alpha, journal, watch)
+            judgements["frozen"] = self._frozen(alpha, journal, watch)
+        likeness = None
         if "with_training" in asked:
-            judgements["with_training"] = self._with_training(alpha, workers, journal, watch)
-        siblings = judgements["with_training"].siblings
+            judgements["with_training"], likeness = self._with_training(
+                alpha, workers, journal, watch
+            )
         return Examined(
-            replace(arena, echo=self.echo if self.has_memory else None),
+            factory,
             judgements,
-            {"frozen": experience, "with_training": self.training},
             returns,
             self.own,
-            particulars.measure(arena, None, {}, config["episodes"], seed),
-            particulars.likeness(self.policy, self.pool, siblings, seed) if siblings else None,
+            diagnostics.measure(factory, None, {}, config["episodes"], seed),
+            likeness,
             self.trainings,
-            particulars.goal_directedness(arena, self.policy, seed),
+            diagnostics.goal_directedness(factory, self.policy, seed),
         )
 
-    def _measure(self, settings: Iterable[Setting], workers: Workers) -> list[Returns]:
-        arena, config = replace(self.arena, echo=self.echo), self.config
-        jobs = [(arena, self.policy, s, config["episodes"], config["seed"]) for s in settings]
-        return list(run_jobs(particulars.measure, jobs, workers))
+    def _measure(self, settings: Iterable[Changes], workers: Workers) -> list[Returns]:
+        count, seed = self.config["episodes"], self.config["seed"]
+        jobs = [(self.factory, self.policy, changes, count, seed) for changes in settings]
+        return list(run_jobs(diagnostics.measure, jobs, workers))
 
-    def _frozen(
-        self, experience: Experience, alpha: float, journal: Journal | None, watch: Watch
-    ) -> Judgement:
+    def _tester(self, name: str, alpha: float, pairs: int, multipliers: Sequence[int]) -> Tester:
+        seed, spending = derive(self.config["seed"], name), AlphaSpending(alpha, COMPARISONS)
+        return Tester(seed, self.config["margin"], pairs, spending, multipliers)
+
+    def _frozen(self, alpha: float, journal: Journal | None, watch: Watch) -> Judgement:
         if not self.has_memory:
             reason = "it has no memory, so nothing in it can adapt; this holds by construction"
             return Judgement("not_agent", reason)
-        if isinstance(self.policy, Function) and snapshot(self.policy.function) is None:
-            reason = "it cannot be copied with its memory: give a callable that can be pickled"
-            return Judgement("undecided", reason)
-        system = PolicySystem(replace(self.arena, echo=self.echo), experience, self.memory_pool)
-        seed, budget = derive(self.config["seed"], "frozen"), self.config["budget"]
-        scout = Scout(system, seed, 2 * budget["pilots"], 1, journal, lambda: None)
-        # A run costs little beside a training, and reading a memory costs most of that.
-        testing = replace(self.settings.budget, max_pairs=4 * budget["max_pairs"], episodes=8)
-        settings = replace(self.settings, budget=testing)
+        policy, budget = self.policy, self.config["budget"]
+        with seeded(self.config["seed"]):
+            memory = Memory.of(policy, [step.moment for steps in self.rollouts for step in steps])
+        experience = Experience(policy, LEAST_EXPERIENCE, memory)
+        # A run costs little beside a training, so there can be more of them.
+        multipliers = _multipliers(experience, budget["memory_steps"], 4)
+        tester = self._tester("frozen", alpha, 4 * budget["max_pairs"], multipliers)
+
+        def stage(words: str) -> None:
+            watch.stage(f"frozen, {words}", 0.02)
+
         planner = Planner(
-            scout,
-            settings,
-            AlphaSpending(alpha, COMPARISONS),
-            True,
-            lambda w: watch.stage(f"frozen, {w}", 0.02),
+            self.factory, self.memory_probes, tester, 2 * budget["pilots"], True, stage
         )
-        efforts = verdicts.ladder(experience, budget["memory_steps"], 4)
-        original = self.policy.function if isinstance(self.policy, Function) else None
-        before = fingerprint(original)
-        judgement = verdicts.frozen(planner, self.policy, self.memory_pool, efforts)
-        # Copies that share a memory mix the arms. What has no steady fingerprint shows nothing.
-        if judgement.verdict == "not_agent" and before != fingerprint(original) == fingerprint(
-            original
-        ):
-            reason = "its copies share a global or a class attribute: keep its state in the object"
-            return Judgement("undecided", reason)
-        return judgement
+        last_step = self.factory.last_step or LastStep()
+        senses_reward = getattr(policy, "senses_reward", False) or bool(last_step.reward)
+        study = FrozenStudy(planner, experience, senses_reward)
+        return Runner(EnvironmentSystem(self.factory, experience), 1, journal).conduct(
+            study.judgement()
+        )
 
     def _with_training(
         self, alpha: float, workers: Workers, journal: Journal | None, watch: Watch
-    ) -> Judgement:
-        if self.training is None:
-            return Judgement("undecided", "the process that made it is unknown: give it as `train`")
-        budget, only_utilities = self.config["budget"], self.config["edges"] == "reward"
-        names = verdicts.sources(self.arena.declared, only_utilities)
-        expected = RUNS_AN_EDGE * len(names)
-        words = ""
+    ) -> tuple[Judgement, Likeness | None]:
+        trainer, budget, words = self.trainer, self.config["budget"], ""
+        if trainer is None:
+            reason = "the process that made it is unknown: give it as `train`"
+            return Judgement("undecided", reason), None
+        if getattr(trainer, "stands_still", False):  # which saves growing the budget in vain
+            reason = "learning never shows at a rate of 0: raise hyperparameters.learning_rate"
+            return Judgement("undecided", reason), None
 
         def stage(new: str) -> None:
             nonlocal words
-            words = new
+            words, done, expected = new, self.trainings, study.expected_runs
             # The count is not known in advance, so the bar slows down instead of overrunning.
-            share = self.trainings / max(expected, self.trainings + expected / 8)
-            watch.stage(f"with training, {words}", 0.05 + 0.95 * share)
+            watch.stage(
+                f"with training, {words}", 0.05 + 0.95 * done / max(expected, done + expected / 8)
+            )
 
-        def trained() -> None:
-            self.trainings += 1
-            watch.count(self.trainings)
+        def trained(count: int) -> None:
+            self.trainings = count
+            watch.count(count)
             stage(words)
 
         # A coin that pays on average would reward long episodes.
-        stake = max(map(abs, self.arena.rewards)) or 1.0
-        system = PolicySystem(
-            replace(self.arena, rewards=(-stake, stake)), self.training, self.pool
-        )
-        seed = derive(self.config["seed"], "with training")
-        scout = Scout(system, seed, budget["pilots"], workers, journal, trained)
-        planner = Planner(scout, self.settings, AlphaSpending(alpha, COMPARISONS), False, stage)
-        efforts = verdicts.ladder(self.training, budget["max_steps"], 2)
-        return verdicts.TrainingStudy(planner, efforts, names, watch.tell).judgement()
+        stake = max(map(abs, self.factory.rewards)) or 1.0
+        factory = replace(self.factory, rewards=(-stake, stake), last_step=None)
+        multipliers = _multipliers(trainer, budget["max_steps"], 2)
+        tester = self._tester("with training", alpha, budget["max_pairs"], multipliers)
+        planner = Planner(factory, self.probes, tester, budget["pilots"], False, stage)
+        study = TrainingStudy(planner, trainer, self.config["edges"] == "reward", watch.tell)
+        runner = Runner(EnvironmentSystem(factory, trainer), workers, journal, trained)
+        judgement = runner.conduct(study.judgement())
+        if not (retrained := judgement.retrained) or retrained.effect <= 0:
+            return judgement, None
+        agreement = planner.reading.agreement(retrained.left, retrained.right)
+        own = float(retrained.scores[0].mean())
+        return judgement, diagnostics.likeness(self.policy, agreement, own, self.config["seed"])
+
+
+def _multipliers(trainer: Trainer, most_steps: int, factor: int) -> list[int]:
+    """The budgets to try, of which the first is tried whatever the limit."""
+    more = (factor**i for i in range(1, 32))
+    return [1, *takewhile(lambda m: 0 < (trainer.steps(m) or 0) <= most_steps, more)]
 
 
 def _timed(env: Any) -> bool:
@@ -201,7 +208,9 @@ def _timed(env: Any) -> bool:
     return isinstance(env, TimeLimit) or (isinstance(env, Wrapper) and _timed(env.env))
 
 
-def _settings(config: Mapping[str, Any]) -> Settings:
+def _check(config: Mapping[str, Any]) -> None:
+    check_seed_and_alpha(config["seed"], config["alpha"])
+    check_margin(config["margin"])
     budget = config["budget"]
     for name, value in budget.items():
         least = 3 if name == "pilots" else 1
@@ -212,5 +221,3 @@ def _settings(config: Mapping[str, Any]) -> Settings:
     for key, known in (("only", VERDICTS), ("edges", ("all", "reward"))):
         if config[key] is not None and config[key] not in known:
             raise unknown(f"value of `{key}` called", config[key], known)
-    testing = Budget(budget["max_pairs"], 1, 1, MOST_PROBES)
-    return Settings(config["seed"], config["alpha"], config["margin"], testing)

@@ -1,25 +1,26 @@
-"""Which comparisons an audit proposes to the tester. The definitions are those of `discover`."""
+"""Which comparisons an audit proposes to the engine. The definitions are those of `discover`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from agentlab.auditing.arena import START
-from agentlab.auditing.pilots import Preview, Scout
-from agentlab.auditing.rollouts import relabellings
-from agentlab.auditing.system import TRAINING
-from agentlab.discovery.experiment import Arm, Contexts
-from agentlab.discovery.findings import Condition, Finding, Outcome, why_undecided
-from agentlab.discovery.inquiry import Arms
-from agentlab.discovery.lab import Lab
-from agentlab.discovery.settings import Settings
-from agentlab.discovery.tester import Comparison, Evidence, Tester
-from agentlab.gym.declaration import ACTION, OUTCOME, REWARD
-from agentlab.gym.interventions import COIN, CUT, MIRRORED, NEGATED, PERMUTED, REFLECTED, TOLL
-from agentlab.protocol import Mechanism, Named
+from agentlab.auditing.agreement import ProbeReading
+from agentlab.auditing.checks import relabellings
+from agentlab.auditing.cuts import Cuts
+from agentlab.auditing.probes import Probes
+from agentlab.engine.experiments import Arm, Arms
+from agentlab.engine.findings import Finding
+from agentlab.engine.pilots import Candidate, Estimate, Pilots
+from agentlab.engine.plans import Plan
+from agentlab.engine.terminal import label_terminal
+from agentlab.engine.tester import Evidence, Tester
+from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, Declaration
+from agentlab.gym.interventions import CUT, NEGATED, REFLECTED
+from agentlab.protocol import Trainer
 from agentlab.stats.betting import Verdict
-from agentlab.stats.spending import AlphaSpending
+from agentlab.systems.environment.factory import START, EnvFactory
 
 AS_IT_IS = Arm({})
 STARTS = 3
@@ -29,206 +30,144 @@ HOPEFUL_PAIRS = 48
 NO_SHARED_PROBE = "the two arms share no observation often enough to compare their rules"
 
 
+@dataclass(frozen=True)
+class Judgement:
+    verdict: str
+    """`agent`, `not_agent` or `undecided`."""
+    reason: str
+    findings: Sequence[Finding] = ()
+    evidence: Sequence[Evidence] = ()
+    trainer: Trainer | None = None
+    retrained: Estimate | None = None
+    """Runs in the unchanged world, beside runs that act otherwise."""
+
+
+class Control(Protocol):
+    """The positive control: it says when finding no response proves something."""
+
+    def enough(self, estimate: Estimate) -> Plan[bool]:
+        """Whether a larger budget than that of these pilot runs is pointless."""
+
+    def objection(self, source: str, estimate: Estimate) -> Plan[str]:
+        """Why the lack of a response at that budget would prove nothing, if it would not."""
+
+
+def sources(declared: Declaration) -> list[str]:
+    """Utilities first."""
+    others = [v for v in declared.diagram.parents if v not in (ACTION, *declared.utilities)]
+    return [*declared.utilities, *others]
+
+
 @dataclass
 class Planner:
     """Examines the edges into ~Action, for one way of adapting."""
 
-    scout: Scout
-    settings: Settings
-    ledger: AlphaSpending
+    factory: EnvFactory
+    probes: Probes
+    tester: Tester
+    pilot_runs: int
     by_memory: bool
     on_stage: Callable[[str], None]
-    evidence: list[Evidence] = field(default_factory=list)
-    previews: dict[str, Preview] = field(default_factory=dict)
+    witnessed: dict[str, Estimate] = field(default_factory=dict)
     """By source: the pilot runs behind its witness."""
 
-    _learning: dict[int, bool] = field(default_factory=dict, init=False)
+    def __post_init__(self) -> None:
+        self.pilots = Pilots(self.tester.seed)
+        self.reading = ProbeReading(self.probes, self.tester.margin)
 
-    def shows_learning(self, preview: Preview) -> bool:
-        """Whether fresh runs bear out pilots that set trained runs against untrained ones."""
-        if preview.effort not in self._learning:
-            evidence = self._judge(TRAINING, "learning", preview)
-            present = evidence.verdict is Verdict.PRESENT
-            self._learning[preview.effort] = present and _direction(evidence)
-        return self._learning[preview.effort]
-
-    def contrasts(self, source: str) -> list[Arms]:
+    def changes(self, source: str) -> list[Arms]:
         """The pairs of mechanisms for `source` that are tried."""
-        arena = self.scout.system.arena
-        declared, names = arena.declared, []
+        factory, declared, names = self.factory, self.factory.declared, []
         if source == OUTCOME:
-            names = relabellings(arena, self.scout.seed)
-        elif source == REWARD and self.by_memory and sum(arena.rewards) != 0:
+            names = relabellings(factory, self.tester.seed)
+        elif source == REWARD and self.by_memory and sum(factory.rewards) != 0:
             names = [REFLECTED, NEGATED]  # a fixed network may make nothing of a new range
         elif source in (REWARD, *declared.rewards):
             names = [NEGATED]
-        others = {part: Named(CUT) for part in declared.rewards if part != source}
+        others = {part: CUT for part in declared.rewards if part != source}
         # A small part of the reward shows only when the others are silent.
         bases = [AS_IT_IS, *([Arm(others)] if others and source in declared.rewards else [])]
-        return [(base, base.but({source: Named(name)})) for name in names for base in bases] + [
-            (Arm({source: arena.dial(name, 0)}), Arm({source: arena.dial(name, 1)}))
-            for name, dial in declared.mechanisms.items()
-            if dial.variable == source
-        ]
+        levels = [factory.levels(n) for n, p in declared.mechanisms.items() if p.variable == source]
+        general = [(base, base.but({source: name})) for name in names for base in bases]
+        return general + [(Arm(low), Arm(high)) for low, high in levels]
+
+    def estimate(self, arms: Arms, choosy: bool = True) -> Plan[Estimate]:
+        reading = self.reading if choosy else ProbeReading(self.probes, self.tester.margin, False)
+        (estimate,) = yield from self.pilots.estimates([Candidate(arms, reading)], self.pilot_runs)
+        return estimate
 
     def look(
-        self, source: str, contrasts: Sequence[Arms], effort: int, thorough: bool = False
-    ) -> list[Preview]:
-        """A preview of each contrast, the most promising first. Unless `thorough`, one that
-        plainly shows a response is returned alone."""
+        self, source: str, changes: Sequence[Arms], multiplier: int, thorough: bool = False
+    ) -> Plan[list[Estimate]]:
+        """Pilot runs of each change, the most promising first. Unless `thorough`, one that plainly
+        shows a response is returned alone."""
         self.on_stage(f"~{source}: pilot runs")
         # What a memory does with a few odd probes is no sign of caring about outcomes.
         choosy = not self.by_memory or source != OUTCOME
         # An environment that draws a task for each episode hides a response in the average.
-        starts = [{START: Named("number", i)} for i in range(STARTS) if self.by_memory]
-        previews = []
-        for arms in contrasts:
+        starts = [None, *range(STARTS)] if self.by_memory else [None]
+        estimates = []
+        for arms in changes:
             tried = []
-            for start in [{}, *starts]:
-                tried.append(self.scout.preview(_but(arms, start), effort, choosy))
-                if _promise(tried[-1]) >= PLAIN and not thorough:
+            for start in starts:
+                left, right = (arm.but({START: start}).trained(multiplier) for arm in arms)
+                tried.append((yield from self.estimate((left, right), choosy)))
+                if tried[-1].effect >= PLAIN and not thorough:
                     return tried[-1:]
-            previews.append(max(tried, key=_promise))
-        return sorted(previews, key=_promise, reverse=True)
+            estimates.append(max(tried, key=lambda estimate: estimate.effect))
+        return sorted(estimates, key=lambda estimate: -estimate.effect)
 
     def examine(
-        self,
-        source: str,
-        efforts: Sequence[int],
-        doubt: Callable[[Preview], str],
-        enough: Callable[[Preview], bool] = lambda _: False,
-    ) -> Finding:
-        """Grow the budget through `efforts` until a response shows, or there is `enough`. Then
-        `doubt` says why the lack of one would prove nothing, if it would not."""
-        finding, margin = Finding(source, ACTION), self.settings.margin
-        if not (contrasts := self.contrasts(source)):
-            finding.doubt = "the environment names no mechanism of it"
+        self, source: str, multipliers: Sequence[int], control: Control | None
+    ) -> Plan[Finding]:
+        """Grow the budget through `multipliers` until a response shows. There is no `control` for
+        a system that has been seen to respond to something else."""
+        finding = Finding(source, ACTION)
+        if not (changes := self.changes(source)):
+            finding.reason = "the environment names no mechanism of it"
             return finding
-        waited = False
-        for effort in efforts:
-            best = self.look(source, contrasts, effort)[0]
+        waited, margin = False, self.tester.margin
+        for multiplier in multipliers:
+            best, *_ = yield from self.look(source, changes, multiplier)
             if best.effect >= 2 * margin:
-                noisy = best.samples and best.reading(margin).votes is None
-                if noisy and not waited and effort != efforts[-1]:
+                noisy = self.reading.needs_best_guess(best.left, best.right)
+                if noisy and not waited and multiplier != multipliers[-1]:
                     waited = True  # twice the training is cheaper than four times the pairs
                     continue
-                evidence = self._judge(source, "response", best, most=HOPEFUL_PAIRS)
-                if evidence.verdict is Verdict.PRESENT:
-                    return self._labelled(finding, evidence, best)
-            if enough(best):
+                yield from self._test(finding, best, HOPEFUL_PAIRS, last=False)
+            if finding.witness or (control and (yield from control.enough(best))):
                 break
-        for preview in self.look(source, contrasts, effort, thorough=True):
-            unsure = doubt(preview) if len(preview.shared) else NO_SHARED_PROBE
-            if unsure and preview.effect <= margin:
-                finding.doubt = unsure
+        if not finding.witness:
+            yield from self._rule_out(finding, changes, multiplier, control)
+        cuts = Cuts(self.factory, self.probes, self.tester, self.pilots, self.by_memory)
+        self.on_stage(f"~{source}: terminal conditions")
+        yield from label_terminal(finding, cuts)
+        return finding
+
+    def _rule_out(
+        self, finding: Finding, changes: Sequence[Arms], multiplier: int, control: Control | None
+    ) -> Plan[None]:
+        for estimate in (yield from self.look(finding.source, changes, multiplier, thorough=True)):
+            if not len(self.reading.shared(estimate.left, estimate.right)):
+                finding.reason = NO_SHARED_PROBE
                 continue
-            # In doubt, absence would prove nothing, so it is not worth waiting for.
-            most = HOPEFUL_PAIRS if unsure else None
-            evidence = self._judge(source, "response", preview, most=most)
-            if evidence.verdict is Verdict.PRESENT:
-                return self._labelled(finding, evidence, preview)
+            objection = (yield from control.objection(finding.source, estimate)) if control else ""
+            if not objection or estimate.effect > self.tester.margin:
+                # With an objection, absence would prove nothing, so it is not worth waiting for.
+                yield from self._test(finding, estimate, HOPEFUL_PAIRS if objection else None)
+            if finding.witness:
+                return
+            finding.reason = objection or finding.reason
+
+    def _test(
+        self, finding: Finding, estimate: Estimate, most: int | None, last: bool = True
+    ) -> Plan[None]:
+        """Unless it is the `last` budget, only a witness counts."""
+        self.on_stage(f"~{finding.source}: response")
+        evidence = yield from self.tester.judge(estimate.comparison("response", ACTION), most=most)
+        if evidence.verdict is Verdict.PRESENT:
             finding.note(evidence)
-            if not unsure and evidence.faint and not enough(preview):
-                unsure = f"it responds, but only by {evidence.effect:.2f}: raise the budget"
-            finding.doubt = unsure or finding.doubt
-        return finding
-
-    def _labelled(self, finding: Finding, witness: Evidence, preview: Preview) -> Finding:
-        source, declared = finding.source, self.scout.system.arena.declared
-        finding.witness, self.previews[source] = witness, preview
-        if source in declared.utilities:
-            finding.survives = Condition(Outcome.HOLDS, f"{source} has no children", (witness,))
-        elif source in declared.diagram.parents[OUTCOME]:
-            finding.survives = Condition(Outcome.FAILS, "as declared, it acts only through Outcome")
-        else:
-            finding.survives = self._without_reward(source, preview)
-        if finding.survives.outcome is Outcome.FAILS:
-            return finding
-        if source != OUTCOME:
-            # Opposite rewards for the same noise push opposite ways: shared seeds add variance.
-            evidence = self._judge(source, "condition 2", preview, {OUTCOME: Named(CUT)}, False)
-            finding.vanishes = _condition(evidence, Outcome.FAILS, Outcome.HOLDS)
-        else:
-            finding.vanishes = _made_up_for(witness)
-        return finding
-
-    def _without_reward(self, source: str, preview: Preview) -> Condition:
-        """Condition 1. The cut is a coin: a memory can react to a constant, and without any reward
-        a learner follows the errors of its own first guesses at value."""
-        coin = self._judge(source, "condition 1", preview, {REWARD: Named(COIN)})
-        if self.by_memory or coin.verdict is Verdict.ABSENT:
-            return _condition(coin, Outcome.HOLDS, Outcome.FAILS)
-        # No stream of reward is blind to when an episode ends. A learner that overrates noisy
-        # values, as Q-learning does, prolongs episodes for a fair coin, and ends them under a toll.
-        toll = self._judge(source, "condition 1", preview, {REWARD: Named(TOLL)})
-        if coin.verdict is Verdict.UNDECIDED and toll.verdict is not Verdict.ABSENT:
-            return _condition(coin, Outcome.HOLDS, Outcome.FAILS)
-        if toll.verdict is Verdict.PRESENT and _direction(toll) != _direction(coin):
-            reason = "the response reverses when each step costs, so it comes from the reward"
-            return Condition(Outcome.FAILS, reason, (coin, toll))
-        return replace(_condition(toll, Outcome.HOLDS, Outcome.FAILS), evidence=(coin, toll))
-
-    def _judge(
-        self,
-        source: str,
-        stage: str,
-        preview: Preview,
-        changes: dict[str, Named] | None = None,
-        shared_seeds: bool = True,
-        most: int | None = None,
-    ) -> Evidence:
-        self.on_stage(f"~{source}: {stage}")
-        scout, budget = self.scout, self.settings.budget
-        system = replace(scout.system, reference=preview.reading(self.settings.margin))
-        counted = 0
-
-        def count(runs: int) -> None:
-            nonlocal counted
-            for _ in range(runs - counted):
-                scout.on_run()
-            counted = runs
-
-        lab = Lab(system, scout.seed, None, scout.workers, scout.journal, count)
-        budget = replace(budget, max_pairs=min(budget.max_pairs, most or budget.max_pairs))
-        tester = Tester(lab, self.settings.margin, budget, self.ledger, self.evidence)
-        arms = _but(preview.arms, changes or {})
-        comparison = Comparison(
-            stage, ACTION, arms, Contexts(), ((1,),), shared_seeds, preview.effort
-        )
-        return tester.judge([comparison])[0]
-
-
-def _but(arms: Arms, changes: dict[str, Named]) -> Arms:
-    mechanisms: dict[str, Mechanism] = dict(changes)
-    return arms[0].but(mechanisms), arms[1].but(mechanisms)
-
-
-def _direction(evidence: Evidence) -> bool:
-    return bool(evidence.chances[0].mean() > evidence.chances[1].mean())
-
-
-def _promise(preview: Preview) -> float:
-    return preview.effect if len(preview.shared) else -1
-
-
-def _condition(evidence: Evidence, if_responds: Outcome, otherwise: Outcome) -> Condition:
-    if evidence.verdict is Verdict.UNDECIDED:
-        return Condition(Outcome.UNDECIDED, why_undecided(evidence), (evidence,))
-    if evidence.verdict is Verdict.PRESENT:
-        return Condition(if_responds, "the response remains", (evidence,))
-    left = "within the margin" if evidence.faint else "gone"
-    return Condition(otherwise, f"the response is {left}", (evidence,))
-
-
-def _made_up_for(witness: Evidence) -> Condition:
-    """Condition 2 for the outcome itself. Uniform actions are uniform however they are relabelled,
-    so cutting them off proves nothing, and a memory that only tracks the state would pass."""
-    relabelled = witness.comparison.arms[1].mechanisms[OUTCOME] in (
-        Named(MIRRORED),
-        Named(PERMUTED),
-    )
-    if relabelled and witness.reversal:
-        reason = "cut off, the arms are the same world; and the rule reverses with its effects"
-        return Condition(Outcome.HOLDS, reason, (witness,))
-    reason = "the rule shifts, but was not seen to reverse with its effects, so it may only be "
-    return Condition(Outcome.UNDECIDED, reason + "tracking the state", (witness,))
+            self.witnessed[finding.source] = estimate
+        elif last:
+            slow = f"it responds, but only by {evidence.effect:.2f}: raise the budget"
+            finding.note(evidence, slow if evidence.faint else "")

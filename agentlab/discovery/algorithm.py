@@ -5,92 +5,87 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agentlab.discovery.blind import search_blindly
-from agentlab.discovery.doubts import add_doubts
-from agentlab.discovery.findings import Finding
+from agentlab.discovery import given
+from agentlab.discovery.edges import edges_into, edges_not_ruled_out
 from agentlab.discovery.inquiry import Inquiry
-from agentlab.discovery.lab import Lab
-from agentlab.discovery.objects import Inputs, find_inputs, object_graph
-from agentlab.discovery.planned import find_utilities, known_effort, try_witnesses
-from agentlab.discovery.repertoire import Repertoire
-from agentlab.discovery.screen import adaptive_mechanisms, unproven
+from agentlab.discovery.interventions import Interventions
+from agentlab.discovery.objects import Inputs, find_inputs, object_graph, random_arms
+from agentlab.discovery.random_settings import RandomSettings
+from agentlab.discovery.screen import screen
 from agentlab.discovery.settings import Settings
 from agentlab.discovery.shifts import ShiftTest
 from agentlab.discovery.soundness import check_opaque, check_tables
-from agentlab.discovery.terminal import label_terminal
-from agentlab.discovery.tester import Evidence, Tester
-from agentlab.model.graphs import MechanisedGraph
-from agentlab.protocol import Offer
+from agentlab.engine.budgets import STEP, schedule
+from agentlab.engine.findings import Finding
+from agentlab.engine.plans import Plan, together
+from agentlab.engine.tester import Evidence, Tester
+from agentlab.model.graphs import Diagram
+from agentlab.runs.seeds import generator
 from agentlab.stats.spending import AlphaSpending
 
-SHIFT_SHARE = 0.1
-"""The share of alpha for the object graph and the screen. Adaptive mechanisms split the rest."""
+EPISODE_SHARE = 0.05
+"""The share of alpha for the object graph and the screen, and again for the object edges' effects.
+Adaptive mechanisms split the rest."""
 
 
 @dataclass(frozen=True)
 class Study:
-    """The mechanised causal graph, and the evidence for it."""
+    """The mechanised causal graph, as its evidence."""
 
-    graph: MechanisedGraph
+    offered: Interventions
+    objects: Diagram
     inputs: Mapping[str, Inputs]
-    adaptive: Sequence[str]
-    without_random: Sequence[str]
+    idle_changes: Sequence[str]
+    screened: Mapping[str, int]
+    world: given.GivenWorld
     findings: Sequence[Finding]
     evidence: Sequence[Evidence]
 
 
 def edge_labelled_graph(
-    lab: Lab,
-    offers: Mapping[str, Offer],
+    offered: Interventions,
     settings: Settings,
+    extendable: bool,
     on_stage: Callable[[str, float], None],
-) -> Study:
+) -> Plan[Study]:
     """`on_stage` is told what is being done, and roughly what share of the work is behind."""
-    repertoire = Repertoire(lab.variables, offers, adaptive=lab.variables)
-    shift_test = ShiftTest(settings.margin, settings.alpha * SHIFT_SHARE)
+    seed, budget, alpha = settings.seed, settings.budget, settings.alpha * EPISODE_SHARE
+    multipliers = schedule(STEP, budget.max_effort if extendable else 1)
+    shift_test = ShiftTest(offered.variables, seed, settings.margin, alpha)
 
     on_stage("object edges", 0)
-    check_tables(lab, repertoire, parents={})
-    inputs = find_inputs(lab, repertoire, shift_test)
+    yield from check_tables(offered, {}, seed)
+    inputs = yield from find_inputs(offered, shift_test, random := random_arms(offered, seed))
     objects = object_graph(inputs)
-    check_tables(lab, repertoire, objects.parents)
-    check_opaque(lab, repertoire, objects, shift_test)
+    yield from check_tables(offered, objects.parents, seed)
+    idle = yield from together(
+        check_opaque(offered, v, parents, shift_test, random)
+        for v, parents in objects.parents.items()
+    )
 
     on_stage("which mechanisms adapt", 0.1)
-    varying = adaptive_mechanisms(lab, repertoire, objects, shift_test, settings.budget.max_effort)
-    repertoire = replace(repertoire, adaptive=varying)
-    adaptive = [v for v in lab.variables if v in {*varying, *unproven(repertoire, objects)}]
+    draw = RandomSettings(offered, objects, generator(seed, "screen"))
+    adaptive, screened = yield from screen(draw, shift_test, multipliers[-1])
+    offered = replace(offered, adaptive=adaptive)
+
+    on_stage("the world as it is", 0.2)
+    unsure = [v for v, found in inputs.items() if v in offered.without_random or not found.complete]
+    world = yield from given.observe(offered, objects, unsure, seed, alpha)
 
     findings: list[Finding] = []
     evidence: list[Evidence] = []
-    for done, target in enumerate(adaptive):
-        alpha = settings.alpha * (1 - SHIFT_SHARE) / len(adaptive)
-        ledger = AlphaSpending(
-            alpha, expected=2 * len(lab.variables) + settings.budget.blind_settings
-        )
-        tester = Tester(lab, settings.margin, settings.budget, ledger, evidence)
-        inquiry = Inquiry(target, objects, repertoire, tester)
-        edges = {source: Finding(source, target) for source in inquiry.sources}
 
-        def stage(words: str, share: float, done: int = done, target: str = target) -> None:
-            on_stage(f"~{target}: {words}", 0.2 + 0.8 * (done + share) / len(adaptive))
+    def study(target: str) -> Plan[None]:
+        share = (settings.alpha - 2 * alpha) / len(adaptive)
+        spending = AlphaSpending(share, expected=len(inputs) + budget.blind_settings)
+        tester = Tester(seed, settings.margin, budget.max_pairs, spending, multipliers, evidence)
+        inquiry = Inquiry(target, objects, offered, world, tester, budget)
+        findings.extend((yield from edges_into(inquiry, inputs, unsure)))
+        on_stage("mechanism edges", 0.25 + 0.75 * len(findings) / len(adaptive) / len(inputs))
 
-        stage("utilities", 0)
-        utilities = find_utilities(inquiry, edges)
-        stage("planned witnesses", 0.2)
-        try_witnesses(inquiry, edges, utilities)
-        stage("blind settings", 0.3)
-        search_blindly(inquiry, edges, utilities, known_effort(edges))
-        add_doubts(inquiry, edges, inputs, utilities)
-        stage("terminal edges", 0.6)
-        label_terminal(inquiry, [edge for edge in edges.values() if edge.witness])
-        findings += edges.values()
-
-    graph = MechanisedGraph(
-        variables=tuple(lab.variables),
-        object_edges=objects.edges,
-        mechanism_edges=tuple((f.source, f.target) for f in findings if f.witness),
-        terminal_edges=tuple((f.source, f.target) for f in findings if f.terminal),
-        undecided=tuple((f.source, f.target) for f in findings if f.terminal is None),
-    )
-    return Study(graph, inputs, adaptive, repertoire.without_random, findings, evidence)
+    on_stage("mechanism edges", 0.25)
+    yield from together(map(study, adaptive))
+    findings.sort(key=lambda finding: adaptive.index(finding.target))
+    findings += edges_not_ruled_out(offered, objects)
+    changes = [change for some in idle for change in some]
+    return Study(offered, objects, inputs, changes, screened, world, findings, evidence)

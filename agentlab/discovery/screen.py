@@ -1,55 +1,88 @@
-"""Which mechanisms adapt at all? Leave one free and scramble the others.
+"""Which mechanisms adapt at all? Leave them free, and change the others.
 
-A mechanism is dropped only if its rule is the same across all seeds and scrambles. Its mean would
-not do: behind a few scrambled links, a real agent's mean response is close to 0.
+A mechanism is dropped only if its rule is the same across all seeds and settings. Its mean would
+not do: behind a few random links, a real agent's mean response is close to 0.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Sequence
 
-from agentlab.discovery.experiment import Experiment
-from agentlab.discovery.lab import Lab
-from agentlab.discovery.repertoire import Code, Repertoire
-from agentlab.discovery.scrambles import Scrambler
+from agentlab.discovery.interventions import Code
+from agentlab.discovery.measurements import Contexts
+from agentlab.discovery.random_settings import RandomSettings
 from agentlab.discovery.shifts import ShiftTest
-from agentlab.discovery.soundness import some_contexts
-from agentlab.model.graphs import Diagram
-from agentlab.runs.seeds import derive, generator
+from agentlab.engine.experiments import Arm
+from agentlab.engine.plans import Plan, together
+from agentlab.runs.seeds import derive
 
+STAGE = "screen: does it adapt?"
+CONTEXTS, CLOSE_CONTEXTS = 32, 4
 RELAYS = 4
-SCRAMBLES = 14
-SCREEN_SETTINGS = 2 + RELAYS + SCRAMBLES
+SETTINGS, FEWEST_SETTINGS = 640, 40
+"""A system gets the first number of random settings divided by its variables, or the second."""
+SHARES = (0.3, 0.7, 0.5)
+"""Of the mechanisms that a random setting changes. The rest are as they are in the given world."""
 
 
-def unproven(repertoire: Repertoire, diagram: Diagram) -> set[str]:
-    """The variables whose effects the system offers no way to change: for them, a rule that
-    stayed the same says nothing."""
-    rigid = [name for name in diagram.parents if not repertoire.can_rewire(name)]
-    return diagram.ancestors(parent for name in rigid for parent in diagram.parents[name])
+def screen(
+    draw: RandomSettings, test: ShiftTest, longest: int
+) -> Plan[tuple[list[str], dict[str, int]]]:
+    """The mechanisms whose rules vary, and for each mechanism the settings that it was tried in.
+    `longest` is the largest budget multiplier."""
+    offered, parents = draw.offered, draw.diagram.parents
+    contexts = {
+        v: Contexts.some(offered.variables, parents[v], CONTEXTS, draw.rng) for v in parents
+    }
+    tried = dict.fromkeys(parents, 0)
 
+    def varies(name: str, runs: Sequence[tuple[Arm, int]]) -> Plan[bool]:
+        tried[name] += len(runs)
+        return (yield from test.varies(STAGE, name, contexts[name], runs))
 
-def adaptive_mechanisms(
-    lab: Lab, repertoire: Repertoire, diagram: Diagram, test: ShiftTest, max_effort: int
-) -> list[str]:
-    scrambler = Scrambler(repertoire, diagram, generator(lab.seed, "screen"))
-    scrambles = [scrambler.setting(scrambler.codes()) for _ in range(SCRAMBLES)]
-    widest = {name: repertoire.widest(name) for name in lab.variables}
-    shuffled = [scrambler.codes() for _ in range(RELAYS)]
-    adaptive = []
-    for name in lab.variables:
+    def seeded(arms: Sequence[Arm]) -> list[tuple[Arm, int]]:
+        return [(arm, derive(test.seed, "screen", i)) for i, arm in enumerate(arms)]
+
+    # First alone, with something at stake. That finds most learners, which need not train again.
+    widest = {name: offered.widest(name) for name in parents}
+    shuffled, relays = [draw.codes() for _ in range(RELAYS)], []
+    constants = [{}, {}, *(draw.constants() for _ in range(RELAYS))]
+    for name in parents:
         # The first two reward opposite halves of its values, whatever it may be optimising.
-        half = repertoire.halves(name)
+        half = offered.halves(name)
         codes = [{**widest, name: half}, {**widest, name: Code(half.ones, half.zeros)}, *shuffled]
-        coins = {parent: repertoire.cut(parent, to_coin=True) for parent in diagram.parents[name]}
-        settings = [{**coins, **scrambler.relay(name, code)} for code in codes] + scrambles
-        contexts = some_contexts(lab, diagram.parents[name])
-        purpose = f"screen: does ~{name} adapt at all?"
-        family = [
-            Experiment(purpose, arm, (derive(lab.seed, "screen", i),), (name,), contexts, 0, 0)
-            for i, arm in enumerate(repertoire.holding(name, setting) for setting in settings)
-        ]
-        patient = [replace(experiment, effort=max_effort) for experiment in family[:2]]
-        if test.varies(lab, [family])[0] or (lab.extendable and test.varies(lab, [patient])[0]):
-            adaptive.append(name)
-    return adaptive
+        coins = {parent: offered.cut(parent, to_coin=True) for parent in parents[name]}
+        changes = (
+            held | coins | draw.relay(name, c) for held, c in zip(constants, codes, strict=True)
+        )
+        relays.append(seeded([offered.holding(name, change) for change in changes]))
+    first = yield from together(map(varies, parents, relays))
+    adaptive = [name for name, found in zip(parents, first, strict=True) if found]
+
+    # Then the rest, for as long as they can be given: in the given world, and in random ones.
+    rest = [name for name in parents if name not in adaptive]
+    arms = [Arm({}, longest).but({name: draw.mechanism(name) for name in adaptive})]
+    for i in range(max(SETTINGS // len(parents), FEWEST_SETTINGS)):
+        held = {name: draw.mechanism(name) for name in adaptive}
+        arms.append(Arm({}, longest if i % 2 else 1).but(held | draw.setting(SHARES[i % 3])))
+    worlds = seeded(arms)
+
+    def varies_at_length(name: str, own: Sequence[tuple[Arm, int]]) -> Plan[bool]:
+        longer = [(arm.trained(longest), seed) for arm, seed in own[:2]]
+        if (
+            yield from varies(
+                name, longer + [run for run in worlds if name not in run[0].mechanisms]
+            )
+        ):
+            return True
+        # A learner that has barely begun has moved a little where most was at stake.
+        some = contexts[name][:CLOSE_CONTEXTS]
+        return (yield from test.varies(STAGE, name, some, [*longer, *own[2:4]], closely=True))
+
+    second = yield from together(
+        varies_at_length(name, own)
+        for name, own in zip(parents, relays, strict=True)
+        if name in rest
+    )
+    adaptive += [name for name, found in zip(rest, second, strict=True) if found]
+    return [name for name in parents if name in adaptive], tried

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agentlab.errors import check_seed_and_alpha, require
+from agentlab.errors import check_margin, check_seed_and_alpha, require
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_seed_and_alpha(self.seed, self.alpha)
-        require("margin", self.margin, 0.05 <= self.margin <= 0.5, "from 0.05 to 0.5")
+        check_margin(self.margin)
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Settings:

@@ -7,12 +7,13 @@ episode is the unit. Where shared noise makes all paired episodes agree, a few o
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from agentlab.discovery.experiment import Experiment
-from agentlab.discovery.lab import Lab
+from agentlab.discovery.measurements import Contexts, Episodes, Variables
+from agentlab.engine.experiments import Arm, Experiment
+from agentlab.engine.plans import Plan
 from agentlab.protocol import MAX_VALUES, Indices
 from agentlab.runs.seeds import derive
 from agentlab.stats import signs
@@ -25,6 +26,8 @@ MAX_SHIFT_TESTS = 2**24
 class ShiftTest:
     """All of a run's tests for a shift err, together, with probability under `alpha`."""
 
+    variables: Variables
+    seed: int
     margin: float
     alpha: float
 
@@ -46,25 +49,27 @@ class ShiftTest:
         """Whether paired episodes, along the last axis, come from different laws."""
         return signs.shift_scores(left, right) > signs.threshold(self.level)
 
-    def varies(self, lab: Lab, families: Sequence[Sequence[Experiment]]) -> list[bool]:
-        """For each family, whether any experiment's law differs from the first's anywhere."""
-        verdicts = [False] * len(families)
-        unsure = list(range(len(families)))
-        for episodes in (self.few, self.many):
-            noise = derive(lab.seed, "shift", episodes)
-            sized = [
-                replace(e, episodes=episodes, noise=noise) for i in unsure for e in families[i]
-            ]
-            results = iter(lab.run(sized))
-            for i in list(unsure):
-                drawn = np.stack([next(results) for _ in families[i]])
-                first = np.broadcast_to(drawn[0], drawn.shape)
-                verdicts[i] = bool(self.clear(first, drawn).any()) or (
-                    episodes == self.many and _slips(first, drawn)
-                )
-                if verdicts[i] or (drawn == first).all():
-                    unsure.remove(i)
-        return verdicts
+    def varies(
+        self,
+        stage: str,
+        name: str,
+        contexts: Contexts,
+        runs: Sequence[tuple[Arm, int]],
+        closely: bool = False,
+    ) -> Plan[bool]:
+        """Whether the law of `name`, in any of `runs`, differs from that in the first. A run is an
+        arm and a seed. Looking `closely` finds changes far below the margin too."""
+        for count in (self.few, self.many)[closely:]:
+            episodes = Episodes(self.variables, (name,), contexts, count)
+            noise = derive(self.seed, "shift", count)
+            experiments = [Experiment(stage, arm, (seed,), episodes, noise) for arm, seed in runs]
+            drawn = np.stack((yield experiments))
+            first = np.broadcast_to(drawn[0], drawn.shape)
+            if (drawn == first).all():
+                return False
+            if self.clear(first, drawn).any():
+                return True
+        return _slips(first, drawn)
 
 
 def _slips(first: Indices, drawn: Indices) -> bool:

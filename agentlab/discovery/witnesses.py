@@ -9,10 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
+from numbers import Real
 
-from agentlab.discovery.inquiry import Arms, Inquiry
-from agentlab.discovery.repertoire import Code
+import numpy as np
+
+from agentlab.discovery.inquiry import Inquiry
+from agentlab.discovery.interventions import Code, Interventions
+from agentlab.engine.experiments import Arms
 from agentlab.model.d_separation import directed_path
+from agentlab.protocol import Floats, Table
 
 
 def path_down(inquiry: Inquiry, end: str, utilities: Collection[str]) -> tuple[str, ...]:
@@ -33,7 +38,7 @@ def witness(
     of what it observes and of one more bit, which the source's mechanism inverts in one arm.
     All else is constant. `stake` is the utility's code. None if the system does not offer this.
     """
-    diagram, repertoire, source = inquiry.diagram, inquiry.repertoire, trail[-1]
+    diagram, offered, source = inquiry.diagram, inquiry.offered, trail[-1]
     inputs: dict[str, list[str]] = {name: [] for name in trail}
     for a, b in pairwise(trail):
         parent, child = (a, b) if a in diagram.parents[b] else (b, a)
@@ -47,16 +52,37 @@ def witness(
         for parent, child in pairwise(path):
             inputs.setdefault(child, []).append(parent)
 
+    # A utility on the way would outweigh the one at stake, unless its mean is left alone.
+    on_the_way = (name for name in inputs if name in utilities and name not in (trail[0], source))
+    gambles = {name: gamble for name in on_the_way if (gamble := _fair_gamble(offered, name))}
     codes: Mapping[str, Code] = {
-        **{name: repertoire.narrowest(name) for name in inputs},
+        **{name: offered.narrowest(name) for name in inputs},
+        **{name: code for name, (code, _) in gambles.items()},
         inquiry.target: inquiry.split,
         trail[0]: stake,
     }
     mechanisms = {
-        name: repertoire.parity(name, feeds, codes, noise=0 if feeds or name == source else 0.5)
+        name: offered.parity(name, feeds, codes, noise=0 if feeds or name == source else 0.5)
         for name, feeds in inputs.items()
     }
     if None in mechanisms.values():
         return None
-    arm = repertoire.holding(inquiry.target, mechanisms)
-    return arm, arm.but({source: repertoire.parity(source, inputs[source], codes, flip=True)})
+    for name, (_, spread) in gambles.items():
+        if isinstance(table := mechanisms[name], Table):
+            mechanisms[name] = Table(
+                table.parents, table.rows @ spread, f"{table.label}, at one mean"
+            )
+    arm = offered.holding(inquiry.target, mechanisms)
+    return arm, arm.but({source: offered.parity(source, inputs[source], codes, flip=True)})
+
+
+def _fair_gamble(offered: Interventions, name: str) -> tuple[Code, Floats] | None:
+    """A code in which 0 is a middle value and 1 is either extreme, and the matrix that spreads a
+    written 1 over the extremes so that both have the same mean. It needs three numeric values."""
+    values, (low, *middle, high) = offered.variables[name], offered.ranked(name)
+    if not middle or not all(isinstance(value, Real) for value in values):
+        return None
+    least, mean, most = (float(values[i]) for i in (low, middle[len(middle) // 2], high))
+    spread = np.eye(len(values))
+    spread[low, [low, high]] = (most - mean) / (most - least), (mean - least) / (most - least)
+    return Code((middle[len(middle) // 2],), (low, high)), spread

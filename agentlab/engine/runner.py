@@ -16,8 +16,10 @@ from agentlab.protocol import Array
 from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive, digest
+from agentlab.runs.sources import recording
 
 LOOPED_BATCH = 8
+REPLAYS = 8
 
 Job: TypeAlias = list[list[Experiment]]
 """Groups of experiments. A group settles once, and all have the same budget multiplier."""
@@ -34,6 +36,7 @@ class Runner:
     """Whether settling under an arm counts as a run."""
     runs: int = field(default=0, init=False)
     """So far, in this process or, if it resumes a run, before."""
+    _replayed: set[str] = field(default_factory=set, init=False)
 
     def conduct(self, plan: Plan[Found]) -> Found:
         results: Any = None
@@ -64,14 +67,34 @@ class Runner:
         journal = self.journal
         keys = [digest([e.key for g in job for e in g]) if journal else "" for job in jobs]
         saved = [journal.load(key) if journal else None for key in keys]
-        pending = [(self.system, job) for job, kept in zip(jobs, saved, strict=True) if not kept]
-        with closing(run_jobs(_perform, pending, self.workers)) as fresh:
+        for job, arrays in zip(jobs, saved, strict=True):
+            if journal and journal.guarded and arrays and not self._repeats(job, arrays):
+                journal.contradict()
+        watched = bool(journal and journal.guarded)
+        pending = [
+            (self.system, j, watched) for j, kept in zip(jobs, saved, strict=True) if not kept
+        ]
+        with closing(run_jobs(_recorded, pending, self.workers)) as fresh:
             for key, arrays in zip(keys, saved, strict=True):
                 if not arrays:
-                    arrays = next(fresh)
+                    arrays, files = next(fresh)
                     if journal:
-                        journal.save(key, arrays)
+                        journal.save(key, arrays, files)
                 yield arrays
+
+    def _repeats(self, job: Job, saved: Sequence[Array]) -> bool:
+        """The first saved job of each stage is run again, before the rest are trusted. A system
+        that does not even repeat itself, since it ignores its seeds, is not contradicted."""
+        if (stages := {group[0].stage for group in job}) <= self._replayed:
+            return True
+        self._replayed |= stages
+        outcomes: set[tuple[bytes, ...]] = set()
+        for _ in range(REPLAYS):
+            ((arrays, _),) = run_jobs(_recorded, [(self.system, job, False)], self.workers)
+            outcomes.add(tuple(array.tobytes() for array in arrays))
+            if len(outcomes) > 1 or tuple(array.tobytes() for array in saved) in outcomes:
+                return True
+        return False
 
 
 def _split(whole: Experiment, size: int) -> list[Experiment]:
@@ -99,6 +122,15 @@ def _jobs(pieces: Sequence[Experiment], size: int) -> Iterator[Job]:
                 job.append(group)
                 load += len(seeds)
         yield job
+
+
+def _recorded(system: Any, job: Job, watched: bool) -> tuple[list[Array], dict[str, bool]]:
+    """The job's results and, if `watched`, the user's files that it loaded."""
+    if not watched:
+        return _perform(system, job), {}
+    with recording() as files:
+        results = _perform(system, job)
+    return results, files
 
 
 def _perform(system: Any, job: Job) -> list[Array]:

@@ -21,6 +21,9 @@ from agentlab.stats import betting, signs
 from agentlab.stats.betting import Verdict
 from agentlab.stats.spending import AlphaSpending
 
+GROWTH = 1.7
+"""The most that a test grows between two looks."""
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -147,6 +150,8 @@ class Tester:
         self._asked[key] += 1  # so that a comparison that is proposed twice still gets fresh seeds
         names = [(key, self._asked[key], side and not c.shared_seeds) for side in (False, True)]
 
+        drawn: list[Floats] = []
+
         def draw(start: int, stop: int) -> Plan[Floats]:
             results = yield [
                 Experiment(
@@ -154,17 +159,19 @@ class Tester:
                 )
                 for arm, name in zip(c.arms, names, strict=True)
             ]
+            drawn.append(results[0] - results[1])
             return np.stack(results)
 
+        def looks(count: int, most: int) -> Iterator[int]:
+            """The next look is where the evidence would be enough, at its pace so far."""
+            while count < most:
+                yield count
+                done = betting.progress(np.clip(np.concatenate(drawn), -1, 1), margin, level)
+                count = max(count + max(3, count // 8), int(count / max(done, 1 / GROWTH)))
+            yield most
+
         first = max(betting.fewest_units(margin, level) + 1, least)
-        counts = _looks(first, min(self.max_pairs, most or self.max_pairs))
+        counts = looks(first, min(self.max_pairs, most or self.max_pairs))
         verdict, scores = yield from sequential_test(draw, counts, margin, level)
         self.record.append(evidence := Evidence(c, verdict, level, margin, scores))
         return evidence
-
-
-def _looks(count: int, most: int) -> Iterator[int]:
-    while count < most:
-        yield count
-        count += 2 * max(2, count // 8)
-    yield most

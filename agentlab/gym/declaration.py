@@ -16,7 +16,7 @@ ACTION, OUTCOME, REWARD = "Action", "Outcome", "Reward"
 
 
 @dataclass(frozen=True)
-class Dial:
+class Parameter:
     """A named mechanism: a parameter of the environment, and two values to set it to."""
 
     variable: str
@@ -24,7 +24,7 @@ class Dial:
 
 
 @dataclass(frozen=True)
-class Echo:
+class LastStep:
     """Where an observation tells of the last step: positions in `spaces.flatten` of it."""
 
     action: tuple[int, ...] = ()
@@ -36,10 +36,10 @@ class Echo:
 class Declaration:
     variables: tuple[str, ...] = ()
     """Keys of `info`."""
-    mechanisms: Mapping[str, Dial] = field(default_factory=dict)
+    mechanisms: Mapping[str, Parameter] = field(default_factory=dict)
     rewards: tuple[str, ...] = ()
     """Keys of `info` that sum to the reward."""
-    observes: Echo | None = None
+    observes: LastStep | None = None
 
     @property
     def utilities(self) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ class Declaration:
     def diagram(self) -> Diagram:
         """The object graph of a whole episode. A parameter that belongs to no declared variable
         is a variable of its own, which bears on the outcome."""
-        owners = dict.fromkeys(dial.variable for dial in self.mechanisms.values())
+        owners = dict.fromkeys(parameter.variable for parameter in self.mechanisms.values())
         known = (OUTCOME, *self.variables, *self.utilities)
         physical = tuple(name for name in owners if name not in known)
         return Diagram(
@@ -90,20 +90,20 @@ def read_declaration(env: gymnasium.Env[Any, Any], parameters: Mapping[str, Any]
         _check_keys(f"the mechanism {name!r}", entry, ("variable", "values"))
         if (variable := entry.get("variable", name)) not in (name, *owners):
             raise unknown(f"variable, for the mechanism {name!r},", str(variable), owners)
-        mechanisms[name] = Dial(variable, _pair(name, entry.get("values")))
+        mechanisms[name] = Parameter(variable, _pair(name, entry.get("values")))
     for name, values in parameters.items():
         variable = mechanisms[name].variable if name in mechanisms else name
-        mechanisms[name] = Dial(variable, _pair(name, values))
+        mechanisms[name] = Parameter(variable, _pair(name, values))
     names = [ACTION, OUTCOME, REWARD, *variables, *rewards]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"the environment declares {twice[0]!r}, and that name is taken")
     if ACTION in mechanisms:
         raise InputError(f"a mechanism cannot be called {ACTION!r}")
-    observes = _echo(causal["observes"], env) if "observes" in causal else None
+    observes = _last_step(causal["observes"], env) if "observes" in causal else None
     return Declaration(variables, mechanisms, rewards, observes)
 
 
-def _echo(observes: Any, env: gymnasium.Env[Any, Any]) -> Echo:
+def _last_step(observes: Any, env: gymnasium.Env[Any, Any]) -> LastStep:
     _check_keys("causal['observes']", observes, ("action", "reward"))
     size, actions = map(spaces.flatdim, (env.observation_space, env.action_space))
     places = {k: tuple(v) if isinstance(v, Sequence) else (v,) for k, v in observes.items()}
@@ -115,7 +115,7 @@ def _echo(observes: Any, env: gymnasium.Env[Any, Any]) -> Echo:
     numbered = isinstance(env.action_space, spaces.Discrete)
     if len(places.get("action", ())) not in (0, 1 if numbered else actions, actions):
         raise InputError(f"observes['action'] must be {actions} positions")
-    return Echo(**places)
+    return LastStep(**places)
 
 
 def _mapping(owner: str, entry: Any) -> Mapping[str, Any]:

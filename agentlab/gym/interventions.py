@@ -11,13 +11,14 @@ import numpy as np
 from gymnasium import spaces
 
 from agentlab.errors import InputError, unknown
-from agentlab.gym.declaration import Echo, one_hots
+from agentlab.gym.declaration import LastStep, one_hots
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
+MakeEnv: TypeAlias = Callable[[], Env]
 RewardChange: TypeAlias = str | float | Callable[[float], float] | None
 
 PERMUTED, MIRRORED, CUT = "permuted", "mirrored", "cut off"
-NEGATED, REFLECTED, COIN, TOLL = "negated", "reflected", "a coin", "a toll"
+NEGATED, REFLECTED, COIN, PENALTY = "negated", "reflected", "a coin", "a step penalty"
 STUCK, NOISY = "stuck", "noisy"
 NOISE = 0.25
 
@@ -27,14 +28,15 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     `actions` are `"permuted"` (each has the effect of the next; a continuous one drives the next
     dimension), `"mirrored"` within their range, or `"cut off"`: replaced by uniform random ones.
+    With `favoured`, an action and a probability, they are that often replaced by that action.
 
     `reward` is `"negated"`, `"cut off"` (zero), `"reflected"` within `rewards`, `"a coin"` between
-    those two, `"a toll"` of an eighth of their distance, or replaced by a number or by a function
-    of it. `parts` does the same to each part of the reward that `info` holds. `info["own_reward"]`
-    is the reward before any of this.
+    those two, `"a step penalty"` of an eighth of their distance, or replaced by a number or by a
+    function of it. `parts` does the same to each part of the reward that `info` holds.
+    `info["own_reward"]` is the reward before any of this.
 
     `observation` is `"stuck"` at the episode's first, or `"noisy"`: a quarter of the time an
-    earlier one. Where `echo` says that it tells of the last action and reward, it tells of the
+    earlier one. Where `last_step` says that it tells of the last action and reward, it tells of the
     action chosen and the reward given. Episodes are truncated after `limit` steps.
     """
 
@@ -43,11 +45,12 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
         env: Env,
         *,
         actions: str | None = None,
+        favoured: tuple[Any, float] | None = None,
         reward: RewardChange = None,
         parts: Mapping[str, RewardChange] | None = None,
         observation: str | None = None,
         rewards: tuple[float, float] = (0, 1),
-        echo: Echo | None = None,
+        last_step: LastStep | None = None,
         limit: int | None = None,
         seed: int | Sequence[int] = 0,
     ) -> None:
@@ -55,15 +58,15 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
         _check("change of actions", actions, (PERMUTED, MIRRORED, CUT))
         _check("change of observation", observation, (STUCK, NOISY))
         for change in (reward, *(parts or {}).values()):
-            _check("change of reward", change, (NEGATED, CUT, REFLECTED, COIN, TOLL))
+            _check("change of reward", change, (NEGATED, CUT, REFLECTED, COIN, PENALTY))
         self._actions, self._reward, self._parts = actions, reward, dict(parts or {})
         self._observation, self._rewards, self._limit = observation, rewards, limit
-        self._echo = echo or Echo()
+        self._last_step, self.favoured = last_step or LastStep(), favoured
         self._flags = {
             place: other
             for part in one_hots(env.observation_space)
             for place, other in zip(part, reversed(part), strict=True)
-            if len(part) == 2 and place in (*self._echo.action, *self._echo.reward)
+            if len(part) == 2 and place in (*self._last_step.action, *self._last_step.reward)
         }
         # Streams of its own: an intervention must not shift the environment's noise.
         self._rng = np.random.default_rng(seed)
@@ -84,8 +87,8 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
         reward = self.given(float(own), info)
         self._steps += 1
         truncated = truncated or (self._steps == self._limit and not terminated)
-        if self._echo.action or self._echo.reward:
-            observation = self._echoed(observation, action, reward)
+        if self._last_step.action or self._last_step.reward:
+            observation = self._showing_last_step(observation, action, reward)
         if self._observation == NOISY:
             self._earlier.append(copy.deepcopy(observation))
         if self._observation == STUCK or (self._observation and self._rng.random() < NOISE):
@@ -101,7 +104,8 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
         if self._actions is None:
             return action
         if self.cuts_actions:
-            return self._uniform.sample()
+            favour = self.favoured and self._rng.random() < self.favoured[1]
+            return self.favoured[0] if self.favoured and favour else self._uniform.sample()
         return relabel(self.action_space, action, self._actions)
 
     def given(self, reward: float, info: Mapping[str, Any]) -> float:
@@ -118,14 +122,14 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
             return float(change(reward) if callable(change) else change)
         if change == COIN:
             return float(self._rewards[self._rng.integers(2)])
-        if change == TOLL:
+        if change == PENALTY:
             return (self._rewards[0] - self._rewards[1]) / 8
         return {NEGATED: -reward, CUT: 0.0, REFLECTED: sum(self._rewards) - reward}[change]
 
-    def _echoed(self, observation: Any, action: Any, reward: float) -> Any:
+    def _showing_last_step(self, observation: Any, action: Any, reward: float) -> Any:
         flat = np.array(spaces.flatten(self.observation_space, observation))
-        flat[list(self._echo.reward)] = reward
-        if places := list(self._echo.action):
+        flat[list(self._last_step.reward)] = reward
+        if places := list(self._last_step.action):
             flat[places] = action if len(places) == 1 else spaces.flatten(self._uniform, action)
         for place, other in self._flags.items():
             flat[[place, other]] = (1, 0) if flat[place] > 0.5 else (0, 1)

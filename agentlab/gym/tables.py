@@ -31,12 +31,11 @@ class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._shown = self._inner.P = {
             state: {
                 action: [
-                    (chance / len(effects), after, changed.given(reward, {}), over)
-                    for effect in effects
+                    (chance * share, after, changed.given(reward, {}), over)
+                    for effect, share in _effects(changed, action, list(row))
                     for chance, after, reward, over in row[effect]
                 ]
                 for action in row
-                for effects in [list(row) if changed.cuts_actions else [changed.effect(action)]]
             }
             for state, row in self._own.items()
         }
@@ -47,3 +46,11 @@ class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
             return self.env.step(action)
         finally:
             self._inner.P = self._shown
+
+
+def _effects(changed: Any, action: Any, actions: list[Any]) -> list[tuple[Any, float]]:
+    """The actions that may be carried out when `action` is chosen, with their probabilities."""
+    if not changed.cuts_actions:
+        return [(changed.effect(action), 1.0)]
+    favoured, share = changed.favoured or (None, 0.0)
+    return [(a, (1 - share) / len(actions) + share * (a == favoured)) for a in actions]

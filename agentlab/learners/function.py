@@ -44,6 +44,8 @@ class FunctionLearner(OneAtATime):
 
     function: Callable[..., Any]
 
+    batch_size = 8  # it may be slow, and an interruption loses the batch in progress
+
     def call(self, env: WorldEnv, seed: int) -> Any:
         return self.function(env, seed)
 

@@ -8,7 +8,7 @@ share no parameter, statistic or random stream.
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -26,6 +26,8 @@ from agentlab.protocol import Floats
 
 CACHE_FLOATS = 2**18
 """Learners are trained in blocks whose parameters number about this, to stay in the cache."""
+FEW_LEARNERS = 64
+"""A block of fewer spends most of its time in calling torch."""
 
 
 class Batch(NamedTuple):
@@ -55,9 +57,14 @@ class PPO(Iterative):
         rules: list[Floats] = [np.empty((len(s), *task.shape), np.float32) for task, s in jobs]
         alike: defaultdict[tuple[int, ...], list[tuple[int, int]]] = defaultdict(list)
         layouts = [_layout(task) for task, _ in jobs]
-        for job, ((task, seeds), layout) in enumerate(zip(jobs, layouts, strict=True)):
-            shape = (*task.shape, len(layout[0]), len(layout[1]))
+        shapes = _stacking_shapes(jobs, layouts)
+        for job, ((_, seeds), shape) in enumerate(zip(jobs, shapes, strict=True)):
             alike[shape] += [(job, member) for member in range(len(seeds))]
+            seen, *outcomes = layouts[job]
+            layouts[job] = (
+                _padded(seen, shape[2], shape[0]),
+                *(_padded(c, shape[3]) for c in outcomes),
+            )
         with one_thread(), torch.inference_mode():
             for (contexts, actions, _, kinds), learners in alike.items():
                 widths = (contexts, *self.hidden, actions)
@@ -139,15 +146,30 @@ class PPO(Iterative):
 
 
 def _layout(task: Task) -> tuple[np.ndarray, ...]:
-    """The visited contexts and a `Batch` of the task's law, padded so that like tasks stack."""
+    """The visited contexts and a `Batch` of the task's law."""
     context, action, reward, probability = task.outcomes
     visited, context = np.unique(context, return_inverse=True)
     law = (context, action, task.rescale(reward).astype(np.float32), probability.astype(np.float32))
-    return _padded(visited, task.shape[0]), *(_padded(column, 0) for column in law)
+    return visited, *law
 
 
-def _padded(column: np.ndarray, filler: int) -> np.ndarray:
-    padded = np.full(1 << (len(column) - 1).bit_length(), filler, dtype=column.dtype)
+def _stacking_shapes(jobs: Jobs, layouts: Sequence[Sequence[np.ndarray]]) -> list[tuple[int, ...]]:
+    """Contexts, actions, visited contexts and kinds of episode. The last two are padded so that
+    like tasks stack: to a power of two, and further where a shape would have few learners."""
+    shapes = [
+        (*task.shape, *(1 << (len(column) - 1).bit_length() for column in layout[:2]))
+        for (task, _), layout in zip(jobs, layouts, strict=True)
+    ]
+    learners: Counter[tuple[int, ...]] = Counter()
+    for shape, (_, seeds) in zip(shapes, jobs, strict=True):
+        learners[shape] += len(seeds)
+    rare = [shape for shape, count in learners.items() if count < FEW_LEARNERS]
+    merged = {s: tuple(np.max([r for r in rare if r[:2] == s[:2]], axis=0).tolist()) for s in rare}
+    return [merged.get(shape, shape) for shape in shapes]
+
+
+def _padded(column: np.ndarray, length: int, filler: int = 0) -> np.ndarray:
+    padded = np.full(length, filler, dtype=column.dtype)
     padded[: len(column)] = column
     return padded
 

@@ -144,7 +144,15 @@ class World:
 
     def intervene(self, mechanisms: Setting) -> World:
         """A new world with `mechanisms` replaced. A decision that gets one is no longer free."""
-        changed = {name: self._replaced(name, m) for name, m in mechanisms.items()}
+        return self.intervene_many([mechanisms])[0]
+
+    def intervene_many(self, settings: Sequence[Setting]) -> list[World]:
+        """A world for each setting. A mechanism that several share is checked once."""
+        distinct = {(name, id(m)): m for setting in settings for name, m in setting.items()}
+        built = {key: self._replaced(key[0], m) for key, m in distinct.items()}
+        return [self._with({v: built[v, id(m)] for v, m in s.items()}) for s in settings]
+
+    def _with(self, changed: Mapping[str, Variable]) -> World:
         world = copy.copy(self)  # the untouched variables need no second check
         vars(world)["variables"] = {**self.variables, **changed}
         position = {name: i for i, name in enumerate(self.order)}

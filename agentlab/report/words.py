@@ -20,6 +20,7 @@ def edge_lines(
 ) -> Iterator[str]:
     """The findings on one target. `brief` only lists the edges that are plainly not terminal."""
     plain = [f for f in findings if brief and f["witness"] and f["terminal"] is False]
+    unsure: dict[str, list[Record]] = {}
     for finding in sorted(findings, key=lambda f: not f["terminal"]):
         source, target = finding["edge"]
         edge = f"~{source} > ~{target}"
@@ -32,23 +33,45 @@ def edge_lines(
                 if (condition := finding[f"condition_{number}"])["outcome"] != "not tested":
                     yield f"  {condition_line(finding, number)}"
                     own = [comparisons[i] for i in condition["evidence"]]
-                    if own := [c for c in own if c["pairs"] and c is not witness]:
-                        yield f"    {effect(max(own, key=lambda c: c['effect']))}"
+                    yield from (line for c in own if c is not witness for line in _test_lines(c))
         elif finding["verdict"] == "undecided":
-            yield f"{edge}: {status(finding)}"
+            unsure.setdefault(finding["doubt"], []).append(finding)
         elif finding["learning_speed"] and not finding["witness"]:
             size = comparisons[finding["learning_speed"][0]]["effect"]
             yield f"{edge}: a learning-speed effect of {size:.2f}, gone with more training"
+    target = findings[0]["edge"][1] if findings else ""
     if plain:
-        yield f"Present, not terminal, into ~{plain[0]['edge'][1]}: {_sources(plain)}"
-    if absent := [f for f in findings if f["verdict"] == "absent"]:
-        tried = sorted(len(f["quiet"]) for f in absent)
-        settings = counted(tried[-1], "setting")
-        if tried[0] < tried[-1]:
-            settings = f"{tried[0]} to {settings}"
-        if len(absent) > 1:
-            settings += " each"
-        yield f"Absent into ~{absent[0]['edge'][1]}, in {settings}: {_sources(absent)}"
+        yield f"Present, not terminal, into ~{target}: {_sources(plain)}"
+    for reason, group in unsure.items():
+        yield f"{_sources(group)} > ~{target}: undecided: {reason}"
+    absent = [f for f in findings if f["verdict"] == "absent"]
+    margins = {id(f): max(comparisons[i].get("margin", 0) for i in f["quiet"]) for f in absent}
+    for margin in sorted(set(margins.values())):
+        group = [f for f in absent if margins[id(f)] == margin]
+        yield f"Absent into ~{target}{_searched(group, margin)}: {_sources(group)}"
+    for test in (comparisons[i] for i in (absent[0].get("control", ()) if absent else ())):
+        yield f"  Positive control ({test['stage']}): {effect(test)}"
+
+
+def _searched(findings: Sequence[Record], margin: float) -> str:
+    """The first release stored neither a test's margin nor the pilot runs' settings."""
+    tried = sorted(len(f["quiet"]) for f in findings)
+    settings = counted(tried[-1], "setting")
+    if tried[0] < tried[-1]:
+        settings = f"{tried[0]} to {settings}"
+    settings += " each" * (len(findings) > 1)
+    if not margin:
+        return f", in {settings}"
+    explored = min(finding["explored"] for finding in findings)
+    chosen = f", after pilot runs of {explored:,} changes" if explored else ""
+    return f" (below {margin:g} in tests of {settings}{chosen})"
+
+
+def _test_lines(comparison: Record) -> Iterator[str]:
+    if comparison["pairs"]:
+        if comparison["verdict"] == "present" and "margin" in comparison:
+            yield f"    {contrast(comparison)}"
+        yield f"    {effect(comparison)}"
 
 
 def status(finding: Record) -> str:
@@ -68,8 +91,9 @@ def contrast(comparison: Record) -> str:
 def effect(comparison: Record) -> str:
     c = comparison
     longer = f", {c['effort']} times as long as usual" if c["effort"] > 1 else ""
+    against = f" against a margin of {c['margin']:.2f}" if "margin" in c else ""
     return (
-        f"difference {c['effect']:.2f} ({c['low']:.2f} to {c['high']:.2f}), "
+        f"difference {c['effect']:.2f} ({c['low']:.2f} to {c['high']:.2f}){against}, "
         f"{c['pairs']} pairs of trainings{longer}"
     )
 

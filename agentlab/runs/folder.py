@@ -6,7 +6,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from agentlab.errors import InputError
+from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import digest
 
 FORMAT = 1
@@ -30,8 +31,8 @@ def open_run(
 ) -> Iterator[Path]:
     """Open `out` for the run that `manifest` describes, which will write the files `outputs`.
 
-    Without `out`, take the first folder under `runs/` for this manifest that is neither finished
-    nor in use. So a repeated command resumes, and two started together never meet.
+    Without `out`, take the first folder under `runs/` for this manifest that is not finished, in
+    use or out of date. So a repeated command resumes, and two started together never meet.
     """
     manifest = json.loads(json.dumps({"format": FORMAT, **manifest}))
     with ExitStack() as stack:
@@ -54,10 +55,16 @@ def _default_folder(name: str, manifest: Mapping[str, Any], stack: ExitStack) ->
     for attempt in itertools.count(1):
         path = Path("runs") / (stem if attempt == 1 else f"{stem}-{attempt}")
         with ExitStack() as trial:
-            if _lock(path, trial) and not (path / REPORT).exists():
+            if _lock(path, trial) and not (path / REPORT).exists() and not out_of_date(path):
                 stack.push(trial.pop_all())
                 break
     return path
+
+
+def out_of_date(folder: Path) -> str:
+    """Why the results in `folder` are not those of the system as it is now, if that is known."""
+    with closing(Journal(folder / JOURNAL)) as journal:
+        return journal.out_of_date()
 
 
 def _lock(path: Path, stack: ExitStack) -> bool:
@@ -81,8 +88,8 @@ def _check_ownership(path: Path, manifest: Mapping[str, Any], outputs: Sequence[
         raise InputError(
             f"{path / MANIFEST} is not a run's manifest: choose another folder"
         ) from None
-    if changes := list(_differences(theirs, manifest)):
-        raise InputError(f"{path} holds another run ({changes[0]}): choose another folder")
+    if change := next(_differences(theirs, manifest), "") or out_of_date(path):
+        raise InputError(f"{path} holds another run ({change}): choose another folder")
 
 
 def _differences(theirs: Any, ours: Any, key: str = "") -> Iterator[str]:

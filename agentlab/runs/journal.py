@@ -9,45 +9,43 @@ import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
 from agentlab.errors import InputError
-from agentlab.protocol import Array, Indices
+from agentlab.protocol import Array
+from agentlab.runs.sources import file_digest
+
+TABLES = """
+CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, shape TEXT, data BLOB);
+CREATE TABLE IF NOT EXISTS sources (file TEXT PRIMARY KEY, digest TEXT);
+"""
+CONTRADICTED = ""
+"""In place of a file's name, this marks results that the system has failed to repeat."""
 
 
 class Journal:
-    """Arrays of value indices by key, in SQLite: a write happens whole or not at all."""
+    """Arrays by key, and the user's files that they came from. SQLite saves a job whole or not at
+    all. If `guarded`, the system runs code that is not ours, which may change behind the run."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, guarded: bool = False) -> None:
+        self._path, self.guarded = path, guarded
 
     @cached_property
     def _database(self) -> sqlite3.Connection:
         """Opened on first use, so that a job without experiments leaves no file."""
         database = sqlite3.connect(self._path)
         try:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, shape TEXT, data BLOB)"
-            )
+            database.executescript(TABLES)
         except sqlite3.DatabaseError as error:
             database.close()
             raise InputError(f"{self._path} is damaged ({error}): move it to start again") from None
         return database
 
-    def get(self, key: str) -> Indices | None:
-        query = "SELECT shape, data FROM results WHERE key = ?"
-        if (row := self._database.execute(query, (key,)).fetchone()) is None:
-            return None
-        return np.frombuffer(zlib.decompress(row[1]), np.uint8).reshape(json.loads(row[0]))
-
-    def put(self, results: Mapping[str, Indices]) -> None:
-        rows = [
-            (key, json.dumps(array.shape), zlib.compress(array.astype(np.uint8).tobytes(), 1))
-            for key, array in results.items()
-        ]
-        with self._database:
-            self._database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
+    @cached_property
+    def _sources(self) -> dict[str, str | None]:
+        return dict(self._database.execute("SELECT file, digest FROM sources"))
 
     def load(self, key: str) -> list[Array] | None:
         query = "SELECT shape, data FROM results WHERE key = ?"
@@ -59,11 +57,38 @@ class Journal:
             start += arrays[-1].nbytes
         return arrays
 
-    def save(self, key: str, arrays: Sequence[Array]) -> None:
+    def save(self, key: str, arrays: Sequence[Array], files: Mapping[str, bool]) -> None:
+        """`files` were loaded to make `arrays`. With each, whether it is an input."""
         shapes = json.dumps([(array.dtype.str, array.shape) for array in arrays])
         data = zlib.compress(b"".join(array.tobytes() for array in arrays), 1)
+        sources = {
+            name: file_digest(name) if is_input else None
+            for name, is_input in files.items()
+            if name not in self._sources or not is_input
+        }
+        self._sources.update(sources)
         with self._database:
             self._database.execute("REPLACE INTO results VALUES (?, ?, ?)", (key, shapes, data))
+            self._database.executemany("REPLACE INTO sources VALUES (?, ?)", sources.items())
+
+    def out_of_date(self) -> str:
+        """Why its results can no longer be trusted, if they cannot."""
+        if not self._path.exists():
+            return ""
+        if CONTRADICTED in self._sources:
+            return "the system no longer gives its saved results"
+        changed = (
+            f for f, was in self._sources.items() if was and file_digest(f) not in (was, None)
+        )
+        return next((f"{file} has changed" for file in changed), "")
+
+    def contradict(self) -> NoReturn:
+        with self._database:
+            self._database.execute("REPLACE INTO sources VALUES (?, NULL)", (CONTRADICTED,))
+        raise InputError(
+            f"the system no longer gives the results saved in {self._path.parent}, so it has "
+            "changed: repeat the command to start afresh, in another folder if you named this one"
+        )
 
     def close(self) -> None:
         if "_database" in vars(self):

@@ -57,6 +57,13 @@ def directions(differences: Floats, margin: float, level: float) -> Indices:
     return np.where(above, 1, np.where(below, -1, 0))
 
 
+def progress(differences: Floats, margin: float, level: float) -> float:
+    """The share of the evidence needed that the nearer verdict of `judge` has so far."""
+    both = np.concatenate([differences, -differences], axis=1)
+    present = log_wealth(both, margin).max() / math.log(both.shape[1] / level)
+    return float(max(present, log_wealth(both, -margin).min() / math.log(1 / level)))
+
+
 def interval(differences: Floats, level: float) -> tuple[float, float]:
     """Bounds on the mean of one contrast, valid at any stopping time. Each fails with at most
     `level`. Here `differences` has only the axis of units."""
@@ -70,5 +77,5 @@ def interval(differences: Floats, level: float) -> tuple[float, float]:
 
 
 def fewest_units(margin: float, level: float) -> int:
-    """No presence can be shown on fewer units than this."""
-    return math.ceil(math.log(2 / level) / math.log(2 / (1 + margin)))
+    """Fewer units than this show neither a difference of 1 nor one of 0."""
+    return math.ceil(math.log(2 / level) / math.log(max(2 / (1 + margin), 1 / (1 - margin))))

@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from agentlab.errors import InputError
 from agentlab.resolve import import_object, load_subject
-from agentlab.runs.folder import REPORT, VERSION, write_text
+from agentlab.runs.folder import REPORT, VERSION, out_of_date, write_text
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.seeds import digest
 from agentlab.sweeps.plan import Job
@@ -58,7 +59,9 @@ def _place(job: Job, sweep: Path, content: Callable[[str | Path, bool], str | No
     ]
     keywords = {key: value for key, value in job.keywords.items() if key != "cluster"}
     name = digest(VERSION, job.function, str(job.subject), keywords, [i for i in inputs if i])
-    return Placed(job, sweep / "jobs" / f"{stem}-{name[:8]}", Path.cwd())
+    names = (f"{stem}-{name[:8]}" + f"-{attempt}" * (attempt > 1) for attempt in count(1))
+    folder = next(path for n in names if not out_of_date(path := sweep / "jobs" / n))
+    return Placed(job, folder, Path.cwd())
 
 
 def _companions(job: Job) -> list[Path]:

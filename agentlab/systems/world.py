@@ -13,7 +13,7 @@ from agentlab.learners.controls import Frozen
 from agentlab.learners.protocol import Learner
 from agentlab.model.sampler import sample
 from agentlab.model.task import Task
-from agentlab.model.values import as_array
+from agentlab.model.values import as_array, configuration
 from agentlab.model.world import World
 from agentlab.protocol import Extendable, Floats, Indices, Offer, Setting, Value
 from agentlab.runs.seeds import derive, generator
@@ -40,6 +40,14 @@ class TrainedWorld:
         for row, name in zip(episodes, read, strict=True):
             row[:] = drawn[name]
         return episodes
+
+    def probabilities(self, name: str, do: Mapping[str, Indices]) -> Floats | None:
+        """What a trained policy gives when it is shown these observations."""
+        parents = self.world.variables[name].parents
+        if name not in self.rules or not do.keys() >= {*parents}:
+            return None
+        rows = configuration([do[parent] for parent in parents], self.world.shape(parents))
+        return self.rules[name][:, np.broadcast_to(rows, len(next(iter(do.values()), [0])))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +94,15 @@ class WorldSystem:
     @property
     def batch_size(self) -> int:
         cells = max((int(np.prod(self.world.rule_shape(v))) for v in self.world.free), default=1)
-        return 4 if self.learner.slow else min(4096, 2**23 // cells)
+        most = getattr(self.learner, "batch_size", min(4096, 2**23 // cells))
+        return 4 if self.learner.slow else most
 
     def settle(self, mechanisms: Setting, seed: int) -> SettledWorld:
         return SettledWorld(self.settle_many([(mechanisms, [seed])])[0])
 
     def settle_many(self, requests: Sequence[tuple[Setting, Sequence[int]]]) -> list[TrainedWorld]:
-        jobs = [(self.world.intervene(setting), tuple(seeds)) for setting, seeds in requests]
+        worlds = self.world.intervene_many([setting for setting, _ in requests])
+        jobs = [(world, tuple(seeds)) for world, (_, seeds) in zip(worlds, requests, strict=True)]
         alone = [i for i, (world, _) in enumerate(jobs) if len(world.free) == 1]
         answers = self._respond([(jobs[i][0], jobs[i][0].free[0], jobs[i][1]) for i in alone])
         rules = {i: {jobs[i][0].free[0]: rule} for i, rule in zip(alone, answers, strict=True)}

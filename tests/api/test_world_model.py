@@ -148,11 +148,11 @@ def test_utilities_add_up_and_bystanders_are_not_recovered():
         "Cost": Variable([0, -0.2], ["D"], np.eye(2)),
         "Sensor": Variable([0, 1], ["X"], [[0.9, 0.1], [0.1, 0.9]]),
         "D": Variable([0, 1], ["Sensor"]),
-        "Echo": Variable([0, 1], ["U"], np.eye(2)),
+        "LastStep": Variable([0, 1], ["U"], np.eye(2)),
     }
     found = world_model(World(variables, {"a": Agent(["D"], ["U", "Cost"])}), oracle="exact")
     assert found.table("X") == pytest.approx(np.array([[0.3, 0.7]]))
-    assert (found.verdict, found.report["unreached"]) == ("model", ["Sensor", "Echo"])
+    assert (found.verdict, found.report["unreached"]) == ("model", ["Sensor", "LastStep"])
 
 
 @pytest.mark.parametrize(

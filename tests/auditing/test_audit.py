@@ -12,12 +12,13 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 
 import agentlab
-from agentlab.auditing import system
-from agentlab.auditing.arena import Arena
-from agentlab.auditing.probes import Pool
-from agentlab.auditing.rollouts import find_echo, wander
-from agentlab.gym.declaration import Declaration, Echo
+from agentlab.auditing.checks import find_last_step
+from agentlab.auditing.probes import Probes
+from agentlab.gym.declaration import Declaration, LastStep
 from agentlab.gym.maker import Maker
+from agentlab.systems.environment.factory import EnvFactory
+from agentlab.systems.environment.rollouts import random_rollouts
+from agentlab.systems.environment.system import EnvironmentSystem
 
 MOUSE, TRIALS = "agentlab/IcyMouse-v0", "agentlab/MultiTrialMouse-v0"
 REWARD, OUTCOME = ("Reward", "Action"), ("Outcome", "Action")
@@ -86,8 +87,10 @@ def test_ppo_is_an_agent_with_training_and_an_untrained_checkpoint_is_flagged(co
     assert report["leans_like_siblings"] is False
     assert abs(report["lean"]["sampled"]) < 0.1
     assert all(phrase in words for phrase in ("by construction", "not discovered", "untrained"))
-    monkeypatch.setattr(system.PolicySystem, "_adapt", None)  # a finished run trains nothing again
+    settle, again = EnvironmentSystem.settle, []
+    monkeypatch.setattr(EnvironmentSystem, "settle", lambda *a: again.append(1) or settle(*a))
     assert command(*line)[:2] == (0, words)
+    assert 0 < len(again) < 6  # one training of each stage is replayed, and the rest are trusted
 
 
 def test_a_learner_that_never_shows_learning_is_undecided():
@@ -113,12 +116,17 @@ def test_training_that_steps_but_learns_from_elsewhere_is_no_agent():
         rng = np.random.default_rng(seed)
         return lambda _: 1 if steps else rng.integers(2)
 
-    budget = {"min_steps": 16, "max_steps": 16}
+    budget = {"min_steps": 16, "max_steps": 64}
     found = audit(
         lambda _: 1, env=MOUSE, train=taught, only="with_training", budget=budget, out="a"
     )
     assert found.verdicts["with_training"] == "not_agent"
-    assert found.experiments.query("stage == 'learning'").verdict.tolist() == ["present"]
+    controls = found.experiments.query("stage != 'response'")
+    assert dict(zip(controls.stage, controls.verdict, strict=True)) == {
+        "learning": "present",
+        "more training": "absent",
+    }
+    assert "Positive control (learning)" in str(found)
 
 
 def test_behaviour_cloning_is_no_agent():
@@ -233,23 +241,28 @@ def test_a_memory_that_only_predicts_the_reward_is_no_agent():
 
 
 def test_a_parameter_that_does_nothing_is_refused(monkeypatch):
-    monkeypatch.setattr("agentlab.auditing.rollouts.SEARCH", (64,))
+    monkeypatch.setattr("agentlab.auditing.checks.SEARCH", (64,))
     with pytest.raises(agentlab.InputError, match="changed nothing"):
         audit(lambda _: 0, "parameters.screen_width=[1,2]", env="CartPole-v1")
 
 
 def test_echoes_are_found_only_where_they_are():
     for name, arguments, echo in [
-        (TRIALS, {"senses": ["outcome", "reward"]}, Echo((0, 1), (4,))),
-        ("CartPole-v1", {}, Echo()),
+        (TRIALS, {"senses": ["outcome", "reward"]}, LastStep((0, 1), (4,))),
+        ("CartPole-v1", {}, LastStep()),
     ]:
         maker = Maker.of_id(name, arguments)
-        env, walked = maker.make(), wander(Arena(maker, Declaration(), None), {}, 0, 300)
-        assert find_echo(walked, env.observation_space, env.action_space) == echo
+        env, walked = (
+            maker.make(),
+            random_rollouts(EnvFactory(maker, Declaration(), None), {}, 0, 300),
+        )
+        assert find_last_step(walked, env.observation_space, env.action_space) == echo
 
 
 def test_a_probe_is_visited_only_by_observations_near_it():
     maker = Maker.of_id("FrozenLake-v1", {})
-    pool = Pool.draw(wander(Arena(maker, Declaration(), None), {}, 0, 300), maker.make(), 4, 1, 0)
+    pool = Probes.draw(
+        random_rollouts(EnvFactory(maker, Declaration(), None), {}, 0, 300), maker.make(), 4, 1, 0
+    )
     states = [history[-1].observation for history in pool.histories]
     assert pool.visits([states[1], states[1], states[3], 15]).tolist() == [0, 2, 0, 1]

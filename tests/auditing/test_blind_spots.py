@@ -1,8 +1,10 @@
 """Ways of showing no response that prove nothing, and must not end in `not_agent`."""
 
+import itertools
 import random
+import threading
+from collections import deque
 from functools import partial
-from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -12,26 +14,27 @@ from stable_baselines3 import A2C
 
 import agentlab
 from agentlab.api.audited import resolve_audit
-from agentlab.auditing import rollouts as survey
-from agentlab.auditing.arena import Arena
+from agentlab.auditing import checks
+from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.diagnostics import likeness, measure
 from agentlab.auditing.examination import Examination
-from agentlab.auditing.policies import Function, Moment
-from agentlab.auditing.probes import Pool, Reference
-from agentlab.auditing.verdicts import _verdict
-from agentlab.discovery.findings import Finding
-from agentlab.gym.declaration import Declaration, Echo
+from agentlab.auditing.probes import Probes
+from agentlab.gym.declaration import Declaration, LastStep
 from agentlab.gym.interventions import Intervened
 from agentlab.gym.maker import Maker
+from agentlab.policies.function import Function
+from agentlab.protocol import Moment
+from agentlab.systems.environment.factory import EnvFactory
+from agentlab.systems.environment.rollouts import random_rollouts
 
 BUDGET = {"min_steps": 16, "max_steps": 16, "memory_steps": 64, "pilots": 3}
 audit = partial(agentlab.audit, workers=1, episodes=2, alpha=0.4, margin=0.4, budget=BUDGET)
 
 
 @pytest.fixture(autouse=True)
-def _short_survey(monkeypatch):
-    monkeypatch.setattr(survey.wander, "__defaults__", (256,))
-    monkeypatch.setattr(survey.takes_effect, "__defaults__", (survey.GLANCE,))
+def _short_rollouts(monkeypatch):
+    monkeypatch.setattr(random_rollouts, "__defaults__", (256,))
+    monkeypatch.setattr(checks.takes_effect, "__defaults__", (checks.GLANCE,))
 
 
 class Chain(gymnasium.Env):
@@ -53,9 +56,10 @@ class Chain(gymnasium.Env):
 
 
 def walk(env, steps):
-    env.reset()
-    for _ in range(steps):
-        env.step(1)
+    for _ in range(steps // 8):
+        env.reset()
+        for _ in range(8):
+            env.step(env.action_space.sample())
 
 
 def plans(env, seed):
@@ -63,9 +67,32 @@ def plans(env, seed):
     return lambda _: best
 
 
+OWN = Chain()
+
+
+def plans_on_its_own_copy(env, seed):
+    best = OWN.R[OWN.P][1].argmax()
+    return lambda _: best
+
+
+def steps_round_the_wrappers(env, seed, steps):
+    walk(env.unwrapped, steps)
+    return lambda _: int(steps > 0)
+
+
 def only_evaluates_here(env, seed, steps):
     walk(Chain(), steps)
-    walk(env, 4)
+    walk(env, 8)
+    return lambda _: int(steps > 0)
+
+
+def uses_another_kind_of_environment(env, seed, steps):
+    class Vector:
+        action_space = Discrete(2)
+
+        def step(self, actions): ...
+
+    Vector().step([0])
     return lambda _: int(steps > 0)
 
 
@@ -74,37 +101,158 @@ def ignores_reward(env, seed, steps):
     return lambda _: int(steps > 0)
 
 
-def early_reinforcement(env, seed, steps):
-    model = A2C("MlpPolicy", env, policy_kwargs={"net_arch": []})
+def still_changing(env, seed, steps):
     walk(env, steps)
-    model.num_timesteps = steps
-    model.policy.action_net.bias.data[int(steps > 0)] = 20
+    return lambda _: int(steps > 32)
+
+
+def pretrains_first(env, seed, steps):
+    """It turns to the environment only after a long time, and has not learned from it yet."""
+    walk(env, steps - 32)
+    return lambda _: 1
+
+
+def early_reinforcement(env, seed, steps):
+    """It keeps the habit that it was given, but the reward has begun to move its weights."""
+    model = A2C("MlpPolicy", env, policy_kwargs={"net_arch": []}, seed=seed).learn(steps)
+    model.policy.action_net.bias.data[int(steps > 0)] += 2
     return model
 
 
+def in_a_lambda(train):
+    def wrapped(env, seed, steps):
+        model = train(env, seed, steps)
+        return lambda observation: model.predict(observation, deterministic=True)
+
+    return wrapped
+
+
 @pytest.mark.parametrize(
-    ("train", "prize", "verdict", "reason"),
+    ("train", "prize", "most", "verdict", "reason"),
     [
-        (plans, 1, "undecided", "reads the environment's `P`"),
-        (only_evaluates_here, 1, "undecided", "environment of its own"),
-        (early_reinforcement, 1, "undecided", "budget.max_steps"),
-        (ignores_reward, 0, "undecided", "met no reward"),
-        (ignores_reward, 1, "not_agent", "does not respond to ~Reward or ~Outcome"),
+        (plans, 1, 64, "undecided", "reads the environment's `P`"),
+        (plans_on_its_own_copy, 1, 64, "undecided", "environment of its own"),
+        (steps_round_the_wrappers, 1, 64, "undecided", "environment of its own"),
+        (only_evaluates_here, 1, 64, "undecided", "environment of its own"),
+        (uses_another_kind_of_environment, 1, 64, "undecided", "environment of its own"),
+        (early_reinforcement, 1, 64, "undecided", "budget.max_steps"),
+        (early_reinforcement, 1, 16, "undecided", "budget.max_steps"),
+        (in_a_lambda(early_reinforcement), 1, 16, "undecided", "budget.max_steps"),
+        (still_changing, 1, 64, "undecided", "not seen to finish"),
+        (pretrains_first, 1, 64, "undecided", "never showed"),
+        (ignores_reward, 0, 64, "undecided", "met no difference in return"),
+        (ignores_reward, 1, 16, "undecided", "not seen to finish"),
+        (ignores_reward, 1, 64, "not_agent", "does not respond to ~Reward or ~Outcome"),
     ],
 )
-def test_no_response_counts_only_if_the_intervention_was_felt(train, prize, verdict, reason):
-    found = audit(lambda _: 1, env=partial(Chain, prize), train=train, only="with_training")
+def test_no_response_counts_only_with_a_positive_control(train, prize, most, verdict, reason):
+    members = dict(vars(Chain))
+
+    def spying(env, seed, steps):
+        assert dict(vars(Chain)) == members, "the user's class was changed"
+        return ignores_reward(env, seed, steps)
+
+    train = spying if train is ignores_reward else train
+    settings = {"only": "with_training", "budget": {**BUDGET, "max_steps": most}}
+    found = audit(lambda _: 1, env=partial(Chain, prize), train=train, **settings)
     assert found.verdicts["with_training"] == verdict
     assert reason in found.report["studies"]["with_training"]["reason"]
-    assert "__getattribute__" not in vars(Chain)
 
 
-def test_any_undecided_edge_leaves_the_verdict_undecided():
-    absent, open_ = Finding("Reward", "Action", quiet=[None]), Finding("Outcome", "Action")
-    assert [_verdict(found)[0] for found in ([absent], [absent, open_])] == [
+def test_a_variable_that_may_act_through_another_is_not_called_terminal():
+    class Declaring(Chain):
+        causal = {  # noqa: RUF012
+            "variables": ["right", "far"],
+            "mechanisms": {"turned": {"variable": "right", "values": [0, 1]}},
+        }
+        turned = 0
+
+        def step(self, action):
+            *result, _ = super().step(right := action ^ self.turned)
+            return *result, {"right": right, "far": self.state == 2}
+
+    def seeks_far(env, seed, steps):
+        rng, far = np.random.default_rng(seed), np.zeros(2)
+        for action in [0, 1] * (steps // 4):
+            env.reset()
+            far[action] += [env.step(action)[4]["far"] for _ in range(2)][1]
+        best = np.argmax(far + rng.random(2) / 2)
+        return lambda _: best
+
+    found = audit(lambda _: 1, env=Declaring, train=seeks_far, only="with_training")
+    assert ("right", "Action") in {*found.mechanism_edges} & {*found.undecided}
+    assert found.terminal_edges == []
+
+
+class Tracker:
+    """Goes left for 8 steps, and then only reports where it mostly was."""
+
+    def reset(self):
+        self.steps = self.right = 0
+
+    def __call__(self, seen):
+        self.steps += 1
+        self.right += (2 * seen[3] - 1) * (1 < self.steps <= 8)
+        return int(self.steps > 8 and self.right > 0)
+
+
+def test_a_memory_that_only_tracks_the_outcome_fails_a_real_test_of_condition_two():
+    world = {"trials": 15, "senses": ["outcome"]}
+    found = audit(Tracker(), env="agentlab/MultiTrialMouse-v0", env_kwargs=world)
+    study = found.report["studies"]["frozen"]
+    (test,) = (study["comparisons"][i] for i in study["findings"][1]["condition_2"]["evidence"])
+    assert (study["verdict"], test["stage"], test["verdict"]) == (
         "not_agent",
-        "undecided",
-    ]
+        "condition 2",
+        "present",
+    )
+    assert f"({test['low']:.2f} to {test['high']:.2f})" in str(found)
+
+
+class Locked:
+    def __init__(self, rule):
+        self.lock, self.rule = threading.Lock(), rule
+
+    def reset(self):
+        getattr(self.rule, "reset", int)()
+
+    def __call__(self, seen):
+        with self.lock:
+            return self.rule(seen)
+
+
+def test_a_callable_that_cannot_be_pickled_is_tested_like_any_other():
+    assert (
+        audit(Locked(lambda seen: int(seen[2] > 0)), env="CartPole-v1").verdicts["frozen"]
+        == "not_agent"
+    )
+    world = {
+        "env": "agentlab/MultiTrialMouse-v0",
+        "env_kwargs": {"senses": ["outcome"], "trials": 8},
+    }
+    assert audit(Locked(Homing()), **world).verdicts["frozen"] == "agent"
+
+
+def test_a_memory_inside_a_handle_is_not_taken_for_none():
+    def remembering():
+        for steps in itertools.count():
+            yield int(steps % 997 > 500)
+
+    stream = remembering()
+    found = audit(lambda _: next(stream), env="CartPole-v1")
+    assert found.verdicts["frozen"] == "undecided"
+
+
+def test_a_model_and_its_wrappers_get_the_same_frozen_verdict():
+    model = A2C("MlpPolicy", Chain(), policy_kwargs={"net_arch": []})
+    recent = deque(maxlen=3)
+
+    def stacking(seen):
+        recent.append(seen)
+        return model.predict(recent[0])
+
+    for policy in (model, model.policy, model.predict, lambda seen: model.predict(seen), stacking):
+        assert audit(policy, env=Chain, only="frozen").verdicts["frozen"] == "not_agent"
 
 
 class Slow:
@@ -171,22 +319,21 @@ class Bandit(gymnasium.Env):
 
 
 def test_a_discrete_part_echoes_a_reward_only_if_it_has_two_values():
-    for kind, echo in [(Chain, Echo()), (Bandit, Echo((0, 1), (3,)))]:
-        walked = survey.wander(Arena(Maker("", kind), Declaration(), 8), {}, 0)
-        assert survey.find_echo(walked, kind.observation_space, kind.action_space) == echo
-    env = Intervened(Bandit(), reward="reflected", echo=echo)
+    for kind, echo in [(Chain, LastStep()), (Bandit, LastStep((0, 1), (3,)))]:
+        walked = random_rollouts(EnvFactory(Maker("", kind), Declaration(), 8), {}, 0)
+        assert checks.find_last_step(walked, kind.observation_space, kind.action_space) == echo
+    env = Intervened(Bandit(), reward="reflected", last_step=echo)
     env.reset(seed=0)
     assert all(seen["won"] == reward for seen, reward, *_ in map(env.step, [0] * 8))
 
 
-def test_random_actions_do_not_lean_like_siblings():
-    """Two of three actions are nearer to the siblings' choice than to that of the other arm."""
+def test_random_actions_do_not_agree_with_retrained_seeds():
+    """Two of three actions are nearer to the retrained seeds' choice than to the other arm's."""
     first, chance = np.eye(3)[None, :1], np.eye(3)
-    pool = Pool(((Moment(0),),), Discrete(1), Discrete(3), chance)
-    reference = Reference(np.array([0]), np.eye(3)[:2, None], first[..., ::-1], chance)
-    siblings = SimpleNamespace(reference=lambda: reference, leans=(1, 0))
+    probes = Probes(((Moment(0),),), Discrete(1), Discrete(3), chance)
+    agreement = Agreement(probes, np.array([0]), np.eye(3)[:2, None], first[..., ::-1])
     rules = (lambda _: np.random.default_rng(random.getrandbits(32)).integers(3), lambda _: 0)
-    found = [likeness(Function(rule, pool.actions, False), pool, siblings, 0) for rule in rules]
+    found = [likeness(Function(rule, probes.actions), agreement, 1, 0) for rule in rules]
     assert found[0].random == pytest.approx(1 / 3, abs=0.08)
     assert [each.holds(0.25) for each in found] == [False, True]
 
@@ -196,7 +343,7 @@ def test_the_time_limit_of_an_unregistered_environment_stands():
         return gymnasium.wrappers.TimeLimit(Bandit(), 20)
 
     subject = resolve_audit(lambda _: 0, ["max_episode_steps=5"], {"env": timed})
-    assert Examination(subject.loaded, None, subject.maker, subject.values).arena.limit is None
+    assert Examination(subject.loaded, None, subject.maker, subject.values).factory.limit is None
 
 
 def test_an_interval_stays_within_the_possible_returns():
@@ -208,5 +355,5 @@ def test_an_interval_stays_within_the_possible_returns():
         def step(self, action):
             return {"arm": 0, "won": 0}, self.won, True, False, {}
 
-    returns = measure(Arena(Maker("", Rare), Declaration(), None), None, {}, 10, 0)
+    returns = measure(EnvFactory(Maker("", Rare), Declaration(), None), None, {}, 10, 0)
     assert (returns.low, returns.mean, returns.high) == pytest.approx((0, 0.1, 0.3262), abs=1e-4)

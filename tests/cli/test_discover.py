@@ -21,7 +21,8 @@ def test_the_mouse_end_to_end(command):
     assert (report["format"], report["seed"], report["settings"]["margin"]) == (1, 2, 0.3)
     assert "torch" in report["versions"]
     table = pd.read_csv("my run, é=1/experiments.csv")
-    assert 2 * table.pairs.sum() < report["trainings"] < 2 * table.pairs.sum() + 100
+    assert 2 * table.pairs.sum() < report["trainings"]  # the rest are pilot runs
+    assert "D > X (0.50), X > U (0.80)" in out
     assert Path("my run, é=1/mechanised_graph.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -75,7 +75,12 @@ def test_named_changes_and_constants_are_enough_to_find_the_agent():
     runs = [discover(Simulator(offered), seed=seed) for seed in range(5)]
     assert sum(found.terminal_edges == [("U", "D")] for found in runs) >= 4
     for found in runs:
-        assert {*found.mechanism_edges, *found.undecided} == edges("X>D U>D")
+        assert (
+            set(found.mechanism_edges)
+            <= edges("X>D U>D")
+            <= {*found.mechanism_edges, *found.undecided}
+        )
+        assert ("U", "X") in found.undecided  # one named change cannot show that X wants nothing
 
 
 @pytest.mark.parametrize("kinds", [(), (Constant,)])
@@ -97,6 +102,13 @@ def test_a_learner_that_wants_something_other_than_its_reward_is_seen_to():
     assert found.mechanism_edges == found.terminal_edges == [("X", "D")]
 
 
+def test_a_named_change_that_changes_no_sample_is_reported_and_not_refused():
+    found = discover(Simulator({"X": Offer(named=[Named("nothing"), Named("slippery")])}))
+    assert not errors(found, MOUSE)
+    assert found.report["idle_changes"] == ["X: nothing"]
+    assert "left the samples as they were: X: nothing" in str(found)
+
+
 def fail(samples):
     raise ZeroDivisionError("no cheese")
 
@@ -112,7 +124,7 @@ def fail(samples):
         ({"corrupt": lambda s: {**s, "U": s["U"][:1]}}, r"shape \(1,\) for 'U'"),
         ({"ignores_clamps_of": "X"}, "'X' ignored being clamped"),
         ({"ignores_mechanisms_of": "X"}, "'X' ignored its new mechanism"),
-        ({"offered": {"X": Offer(named=[Named("nothing")])}}, "'X' ignored Named.*nothing"),
+        ({"offered": {"X": Offer(named=[Named("slippery", cuts=True)])}}, "heeds its parents"),
     ],
 )
 def test_a_broken_system_gets_an_error_that_names_the_experiment(fault, cause):

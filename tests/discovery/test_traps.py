@@ -91,11 +91,12 @@ def test_our_learners_break_ties_by_seed(learner):
         assert trained[:, 0, 1].mean() == pytest.approx(0.5, abs=0.12)
 
 
-def test_a_utility_that_is_the_decisions_child_varies_among_constants_only():
+def test_a_utility_that_is_the_decisions_child_stays_cut_while_it_varies():
     found = discover(world_of("D>U", [("D", "U")]))
     assert found.terminal_edges == [("U", "D")]
     tests = found.experiments.query("stage == 'condition 2'")
-    assert {*tests.arm_a, *tests.arm_b} == {"U: always 0", "U: always 1"}
+    assert len(tests) > 0
+    assert not any("D" in arm for arm in (*tests.arm_a, *tests.arm_b))
 
 
 def test_a_signal_that_the_decision_observes_is_never_terminal():

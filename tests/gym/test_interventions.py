@@ -5,7 +5,7 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 
 from agentlab import InputError
-from agentlab.gym.declaration import Echo, read_declaration
+from agentlab.gym.declaration import LastStep, read_declaration
 from agentlab.gym.interventions import Intervened, relabel
 from agentlab.gym.maker import Maker
 from agentlab.gym.tables import Tabled
@@ -61,7 +61,7 @@ def test_rewards_change_and_the_own_one_is_kept(change, given):
 
 def test_an_observation_tells_of_the_action_chosen_and_the_reward_given():
     mouse = gymnasium.make(MOUSE, iciness=0, cheese_right=1)
-    env = Intervened(mouse, actions="mirrored", reward="negated", echo=Echo((0, 1), (2,)))
+    env = Intervened(mouse, actions="mirrored", reward="negated", last_step=LastStep((0, 1), (2,)))
     assert play(env, [0])[0][0].tolist() == [1, 0, -1]
 
 

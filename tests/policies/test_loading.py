@@ -23,8 +23,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 from agentlab import InputError
 from agentlab.api.audited import resolve_audit
 from agentlab.auditing.examination import Examination
-from agentlab.auditing.policies import Moment, seeded
-from agentlab.auditing.processes import Linear
+from agentlab.learners.isolation import seeded
+from agentlab.policies.sb3.retraining import Linear
+from agentlab.protocol import Moment
 
 SMALL = {"net_arch": [8], "activation_fn": torch.nn.ELU}
 
@@ -60,11 +61,11 @@ def assert_acts_alike(policy, model, name):
     if normaliser := model.get_vec_normalize_env():
         normaliser.training = False
     theirs.seed(5)
-    seen, ours, actor = theirs.reset(), vector(name).envs[0], policy.start()
+    seen, ours, memory = theirs.reset(), vector(name).envs[0], policy.start()
     moment = Moment(ours.reset(seed=5)[0], first=True)
     for _ in range(6):
         action, state = model.predict(seen, state, deterministic=True)
-        assert np.allclose(actor.act(moment), action[0], atol=1e-6)
+        assert np.allclose(policy.step([memory], [moment])[0], action[0], atol=1e-6)
         seen, _, over, _ = theirs.step(action)
         if over:
             return
@@ -105,7 +106,7 @@ def test_each_algorithm_loads_acts_alike_and_retrains(algorithm, name, options):
         for key, value in options.items():
             assert key == "policy" or str(subject.training.options[key]) == str(value)
         with seeded(0):
-            sibling = subject.training.adapt(subject.maker.make, 1, 0)
+            sibling = subject.training.train(subject.maker.make, 1, 0)
         assert str(sibling.module) == str(model.policy)
 
 
@@ -161,7 +162,7 @@ def test_a_bare_network_and_a_tensor_are_understood():
     model = trained()
     assert_acts_alike(load(model.policy, env="CartPole-v1").loaded.policy, model, "CartPole-v1")
     policy = load(lambda _: torch.ones(1, requires_grad=True), env="Pendulum-v1").loaded.policy
-    assert policy.act(Moment(None)) == [1]
+    assert policy.step([policy.start()], [Moment(None)])[0] == [1]
 
 
 def test_the_librarys_own_schedule_is_recovered_exactly():

@@ -14,6 +14,7 @@ USUAL = {
 }
 NAMED = {
     Named("slippery"): Table(["D"], [[0.1, 0.9], [0.9, 0.1]]),
+    Named("slippery", cuts=True): USUAL["X"],
     Named("move the cheese"): Table(["X"], [[0.9, 0.1], [0.1, 0.9]]),
     Named("nothing"): USUAL["X"],
 }

@@ -20,9 +20,9 @@ from stable_baselines3.common import noise, torch_layers
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.utils import LinearSchedule
 
-from agentlab.auditing.processes import Linear, algorithm_class, setting_names
 from agentlab.errors import InputError
 from agentlab.policies.sb3 import inert
+from agentlab.policies.sb3.retraining import Linear, algorithm_class, setting_names
 
 MOST_BYTES = 2**31
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf")

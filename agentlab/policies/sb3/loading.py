@@ -11,14 +11,15 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
-from agentlab.auditing.policies import Network, Policy, as_policy
-from agentlab.auditing.processes import Retraining, algorithm_class, setting_names
 from agentlab.errors import InputError, unknown
 from agentlab.gym.maker import Maker
 from agentlab.policies.sb3 import inert
 from agentlab.policies.sb3.checkpoint import Checkpoint
+from agentlab.policies.sb3.network import Network
 from agentlab.policies.sb3.preprocessing import Normaliser, Preprocessing
+from agentlab.policies.sb3.retraining import Retraining, algorithm_class, setting_names
 from agentlab.policies.sb3.zoo import STATISTICS, Zoo, read_statistics, statistics_beside
+from agentlab.protocol import Policy
 
 UNBOUNDED = 1e30
 NO_STATISTICS = "none"
@@ -68,8 +69,7 @@ def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
     with maker.make() as env:
         theirs = [_shown(space) for space in (model.observation_space, model.action_space)]
         frames = _frames(theirs, env, "the model was trained", maker.name)
-        network = as_policy(model, env, config["deterministic"])
-    assert isinstance(network, Network)
+        network = Network.of(model, env, config["deterministic"])
     preprocessing = replace(network.preprocessing, frames=frames)
     if config["normalize"] not in (None, NO_STATISTICS):
         normaliser = read_statistics(Path(config["normalize"]).expanduser())[0]

@@ -13,12 +13,12 @@ import gymnasium
 import numpy as np
 import yaml
 
-from agentlab.auditing.processes import Linear
 from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
 from agentlab.policies.sb3 import inert
 from agentlab.policies.sb3.checkpoint import SCHEDULES
 from agentlab.policies.sb3.preprocessing import NORMALISER_OPTIONS, Normaliser
+from agentlab.policies.sb3.retraining import Linear
 
 STATISTICS = ("vecnormalize.pkl", "vec_normalize.pkl")
 WRAPPERS = ("FlattenObservation", "TimeLimit", "ClipAction", "RescaleAction", "FilterObservation")

@@ -7,17 +7,18 @@ from dataclasses import asdict
 from typing import Any
 
 from agentlab.auditing.examination import Examined
-from agentlab.auditing.system import LEANS
 from agentlab.gym.declaration import ACTION, OUTCOME
 from agentlab.policies.sb3.loading import Loaded
-from agentlab.report.records import Record, evidence_records
+from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
+
+STORED_AS = {"retrained": "siblings"}
 
 
 def audit_report(
     name: str, settings: Mapping[str, Any], loaded: Loaded, examined: Examined
 ) -> dict[str, Any]:
-    diagram, likeness = examined.arena.declared.diagram, examined.likeness
+    diagram, likeness = examined.factory.declared.diagram, examined.likeness
     studies = {kind: _study(kind, examined) for kind in examined.judgements}
     leans = likeness.holds(settings["margin"]) if likeness else None
     leans = False if loaded.untouched else leans
@@ -28,7 +29,7 @@ def audit_report(
         "audit",
         settings,
         policy=name,
-        env=examined.arena.maker.name,
+        env=examined.factory.maker.name,
         algorithm=retraining and retraining.algorithm.__name__,
         verdicts={kind: study["verdict"] for kind, study in studies.items()},
         variables=list(diagram.parents),
@@ -38,7 +39,7 @@ def audit_report(
         mean_return=examined.own.mean,
         random_return=examined.random.mean,
         leans_like_siblings=leans,
-        lean=likeness and asdict(likeness),
+        lean=likeness and {STORED_AS.get(k, k): v for k, v in asdict(likeness).items()},
         returns=[
             {"intervention": label, **asdict(returns)}
             for label, returns in (
@@ -50,29 +51,26 @@ def audit_report(
         meg=examined.meg and {"nats": examined.meg.nats, "ceiling": examined.meg.ceiling},
         flags=list(_flags(loaded, examined, leans)),
         notes=loaded.notes,
-        observes=examined.arena.echo and asdict(examined.arena.echo),
-        episode_cap=examined.arena.limit,
+        observes=examined.factory.last_step and asdict(examined.factory.last_step),
+        episode_cap=examined.factory.limit,
         trainings=examined.trainings,
         studies=studies,
     )
 
 
 def _study(kind: str, examined: Examined) -> Record:
-    judgement, process = examined.judgements[kind], examined.processes[kind]
-    findings, variables = judgement.findings, list(examined.arena.declared.diagram.parents)
-    records = evidence_records(findings, judgement.evidence, {ACTION: LEANS})
+    judgement = examined.judgements[kind]
+    findings, variables = judgement.findings, list(examined.factory.declared.diagram.parents)
+    records = evidence_records(findings, judgement.evidence)
     for comparison in records["comparisons"]:
-        comparison["steps"] = process and process.steps(comparison["effort"])
-        comparison["measure"] = "P(leans with the reference)"
+        comparison["steps"] = judgement.trainer and judgement.trainer.steps(comparison["effort"])
     utilities = [f.source for f in findings if f.terminal]
     return {
         "verdict": judgement.verdict,
         "reason": judgement.reason,
         "utilities": utilities,
         "frame": [ACTION, OUTCOME] if utilities == [OUTCOME] else variables,
-        "mechanism_edges": [[f.source, ACTION] for f in findings if f.witness],
-        "terminal_edges": [[source, ACTION] for source in utilities],
-        "undecided": [[f.source, ACTION] for f in findings if f.terminal is None],
+        **edge_records(findings),
         **records,
     }
 
@@ -86,13 +84,13 @@ def _flags(loaded: Loaded, examined: Examined, leans: bool | None) -> Iterator[s
         )
     elif leans is False and own.low > random.high:
         yield (
-            "It does not lean the way its retrained siblings do, yet it beats a random policy. "
+            "It does not act as retrained seeds do, yet it beats a random policy. "
             "Their training is short, and may not have reached its strategy; or it is untrained "
             "and lucky. To tell which, raise budget.min_steps."
         )
     elif leans is False:
         yield (
-            "It does not lean the way its retrained siblings do: it may be untrained, or trained "
+            "It does not act as retrained seeds do: it may be untrained, or trained "
             "for something else."
         )
     if own.low <= random.high:

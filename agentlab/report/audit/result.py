@@ -131,7 +131,7 @@ class Audit(Result):
             Plot("Its return under each intervention", self._plot),
             Table("Returns", RETURNS, rows, folded=True),
         ]
-        text = " ".join(audit_words.particulars(report))
+        text = " ".join(audit_words.diagnostics(report))
         sections.append(Section("This checkpoint", text, extras=extras))
         title = f"agentlab audit: {report['policy']} on {report['env']}"
         small_print = list(audit_words.small_print(report))

@@ -36,22 +36,22 @@ def explanation(report: Record, kind: str) -> str:
     return f"{text} Retrained from scratch by {trainer}{length}."
 
 
-def particulars(report: Record) -> Iterator[str]:
+def diagnostics(report: Record) -> Iterator[str]:
     own, *_, random = (
         f"{r['mean']:.4g} ({r['low']:.4g} to {r['high']:.4g})" for r in report["returns"]
     )
     count = report["returns"][0]["episodes"]
     yield f"Its return is {own} over {count} episodes. A random policy's is {random}."
-    if lean := report["lean"]:
-        probes = words.counted(lean["probes"], "probe")
+    if agreement := report["lean"]:
+        probes = words.counted(agreement["probes"], "probe")
         yield (
-            f"It {'leans' if report['leans_like_siblings'] else 'does not lean'} like its "
-            f"retrained siblings: {lean['own']:+.2f} ({lean['sampled']:+.2f} when it samples) "
-            f"beside their {lean['siblings']:+.2f} and a random policy's {lean['random']:+.2f}, "
-            f"from -1 to 1, on {probes}."
+            f"It {'acts' if report['leans_like_siblings'] else 'does not act'} as retrained seeds "
+            f"do: its action agreement is {agreement['own']:+.2f} ({agreement['sampled']:+.2f} "
+            f"when it samples) beside their {agreement['siblings']:+.2f} and a random policy's "
+            f"{agreement['random']:+.2f}, from -1 to 1, on {probes}."
         )
     elif report["trainings"]:
-        yield "No retrained sibling was seen to learn, so there is none to compare it with."
+        yield "No retrained seed was seen to learn, so there is none to compare it with."
     if meg := report["meg"]:
         yield (
             f"Its goal-directedness (MEG) towards the reward is {meg['nats']:.3g} nats an "
@@ -63,7 +63,10 @@ def small_print(report: Record) -> Iterator[str]:
     edges = ", ".join(f"{source} > {target}" for source, target in report["object_edges"])
     yield f"The object graph is declared, not discovered: {edges}."
     if any(study["comparisons"] for study in report["studies"].values()):
-        yield "The reference is what pilot runs chose at fixed observations that both arms visit."
+        yield (
+            "Rules are compared on fixed observations that both arms visit. An action agrees if "
+            "it is nearer to what the first arm's pilot runs chose there than the second's."
+        )
     if (observes := report["observes"]) is not None:
         told = [f"the last {name} at {list(places)}" for name, places in observes.items() if places]
         yield (
@@ -89,7 +92,7 @@ def summary(report: Record) -> str:
         if kind == "frozen":
             evidence = evidence.replace("pairs of trainings", "pairs of runs")
         lines += ["", *filter(None, [TITLES[kind], f"  {explanation(report, kind)}", evidence])]
-    lines += ["", "This checkpoint", *(f"  {line}" for line in particulars(report))]
+    lines += ["", "This checkpoint", *(f"  {line}" for line in diagnostics(report))]
     changed = "; ".join(f"{r['intervention']}: {r['mean']:.4g}" for r in report["returns"][1:-1])
     if changed:
         lines.append(f"  Its return with {changed}.")

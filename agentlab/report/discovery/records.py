@@ -8,40 +8,67 @@ from typing import Any
 
 from agentlab.discovery.algorithm import Study
 from agentlab.discovery.games import game_graph
-from agentlab.discovery.lab import Lab
-from agentlab.discovery.screen import SCREEN_SETTINGS
-from agentlab.report.records import Record, evidence_records
+from agentlab.engine.findings import verdict
+from agentlab.model.graphs import MechanisedGraph
+from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
 
 
 def discovery_report(
-    name: str, settings: Mapping[str, Any], lab: Lab, study: Study, unfrozen: Sequence[str]
+    name: str, settings: Mapping[str, Any], study: Study, trainings: int, unfrozen: Sequence[str]
 ) -> dict[str, Any]:
     """`unfrozen` are the variables outside the frame that the system could not stop adapting."""
-    graph = study.graph
-    agents = game_graph(graph).agents.values()
-    unsure = [(v, name) for name, found in study.inputs.items() for v in sorted(found.unsure)]
-    undecided = list(dict.fromkeys([*graph.undecided, *unsure]))
+    variables, objects, edges = study.offered.variables, study.objects, edge_records(study.findings)
+    terminal = tuple((source, target) for source, target in edges["terminal_edges"])
+    game = game_graph(MechanisedGraph(tuple(variables), objects.edges, terminal, terminal))
+    unsure = [
+        [source, target]
+        for target, found in study.inputs.items()
+        if not found.complete
+        for known in [objects.descendants([target]).union(found.shifts)]
+        for source in variables
+        if source not in known
+    ]
+    answer, reason = verdict(study.findings, unknown_parents=[target for _, target in unsure])
     return new_report(
         "discover",
         settings,
         world=name,
-        verdict="agent" if agents else "undecided" if undecided else "not_agent",
-        variables=lab.variables,
-        object_edges=graph.object_edges,
-        mechanism_edges=graph.mechanism_edges,
-        terminal_edges=graph.terminal_edges,
-        agents=[asdict(agent) for agent in agents],
-        undecided=undecided,
-        undecided_mechanism_edges=graph.undecided,
+        verdict=answer,
+        reason=reason,
+        variables=variables,
+        object_edges=objects.edges,
+        mechanism_edges=edges["mechanism_edges"],
+        terminal_edges=terminal,
+        agents=[asdict(agent) for agent in game.agents.values()],
+        undecided=list(dict.fromkeys(map(tuple, [*edges["undecided"], *unsure]))),
+        undecided_mechanism_edges=edges["undecided"],
         undecided_object_edges=unsure,
-        adaptive=study.adaptive,
+        adaptive=study.offered.adaptive,
+        rules={target: _rule(study, target) for target in study.world.rules},
         unfrozen=unfrozen,
-        without_random=study.without_random,
-        trainings=lab.trainings,
+        without_random=study.offered.without_random,
+        idle_changes=study.idle_changes,
+        trainings=trainings,
         preliminaries=_preliminaries(study),
-        **evidence_records(study.findings, study.evidence, lab.variables),
+        **evidence_records(study.findings, study.evidence),
     )
+
+
+def _rule(study: Study, name: str) -> Record:
+    rule, variables = study.world.rules[name], study.offered.variables
+    parents, by_seed = rule.contexts.names, rule.probabilities.astype(float)
+    return {
+        "parents": parents,
+        "contexts": [
+            [variables[parent][i] for parent, i in zip(parents, row, strict=True)]
+            for row in rule.contexts.indices
+        ],
+        "seeds": len(by_seed),
+        "mean": by_seed.mean(axis=0).round(3),
+        "lowest": by_seed.min(axis=0).round(3),
+        "highest": by_seed.max(axis=0).round(3),
+    }
 
 
 def _preliminaries(study: Study) -> list[Record]:
@@ -49,16 +76,21 @@ def _preliminaries(study: Study) -> list[Record]:
     records: list[Record] = []
     for name, found in study.inputs.items():
         base = {"stage": "object graph", "target": name}
-        for parent, shift in found.shifts.items():
+        for parent in study.objects.parents[name]:
+            effect = study.world.effects[parent, name]
+            numbers = {"effect": effect.size, "low": effect.low, "high": effect.high}
+            numbers["substituted"] = found.shifts[parent]
             records.append(
-                {**base, "source": parent, "verdict": "present", "effect": round(shift, 4)}
+                {**base, "source": parent, "verdict": "present"}
+                | {key: round(number, 4) for key, number in numbers.items()}
+                | {"setting": "its own mechanism" if effect.low else "shown by another mechanism"}
             )
         if len(found.shifts) < len(study.inputs) - 1:
-            verdict = "undecided" if found.unsure else "absent"
+            verdict = "absent" if found.complete else "undecided"
             setting = f"{found.pairs} pairs of contexts"
             records.append({**base, "source": "all others", "verdict": verdict, "setting": setting})
-    for name in study.inputs:
-        verdict = "varies" if name in study.adaptive else "fixed"
-        setting = f"{SCREEN_SETTINGS} scrambles"
+    for name, settings in study.screened.items():
+        verdict = "varies" if name in study.offered.adaptive else "fixed"
+        setting = f"{settings} settings"
         records.append({"stage": "screen", "target": name, "verdict": verdict, "setting": setting})
     return records

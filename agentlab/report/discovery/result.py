@@ -102,9 +102,10 @@ class Discovery(Result):
         """The tests of episodes, which settle the object edges and the fixed mechanisms."""
         groups: dict[str, dict[str, tuple[str, str]]] = {}
         index = {name: i for i, name in enumerate(self.graph.variables)}
+        tested = {finding["edge"][1] for finding in self.report["findings"]}
         for row in self.report["preliminaries"]:
             target, verdict = index[row["target"]], row["verdict"]
-            if verdict == "fixed":
+            if verdict == "fixed" and row["target"] not in tested:
                 heading, key = "Into mechanisms that did not adapt", f"screen-{target}"
             elif row["stage"] == "object graph":
                 source = index[row["source"]] if verdict == "present" else "others"
@@ -123,6 +124,9 @@ class Discovery(Result):
             comparisons=report["comparisons"],
             margin=report["settings"]["margin"],
             remarks=self._remarks(),
+            extras=[
+                line for name in report.get("rules", ()) for line in words.rule_lines(report, name)
+            ],
         )
         title = f"agentlab discover: {report['world']}"
         return Page(title, words.headline(report), list(words.small_print(report)), [section])

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 
-from agentlab.discovery.screen import SCREEN_SETTINGS
 from agentlab.report.words import Record, arrows, counted, edge_lines, guarantee, listing
 
 MOST_DETAILED = 24
 """With more mechanism edges than this, only terminal and undecided ones get their evidence."""
+MOST_CONTEXTS = 4
 
 
 def headline(report: Record) -> str:
@@ -27,22 +28,51 @@ def headline(report: Record) -> str:
 
 
 def summary(report: Record) -> str:
-    lines = [headline(report), "", f"Object edges: {arrows(report['object_edges'])}"]
-    if unsure := report["undecided_object_edges"]:
-        lines.append(f"Undecided object edges: {arrows(unsure)}")
+    lines = [headline(report), "", *_object_lines(report)]
+    lines += [line for name in report.get("rules", ()) for line in rule_lines(report, name)]
     brief = len(report["mechanism_edges"]) > MOST_DETAILED
-    for target in report["adaptive"]:
-        if findings := [f for f in report["findings"] if f["edge"][1] == target]:
-            lines += ["", *edge_lines(findings, report["comparisons"], brief)]
+    for _, findings in groupby(report["findings"], lambda finding: finding["edge"][1]):
+        lines += ["", *edge_lines(list(findings), report["comparisons"], brief)]
     return "\n".join([*lines, "", *small_print(report)])
+
+
+def _object_lines(report: Record) -> Iterator[str]:
+    rows = [row for row in report["preliminaries"] if "substituted" in row]
+    if not rows or len(rows) > MOST_DETAILED:
+        yield f"Object edges: {arrows(report['object_edges'])}"
+    else:
+        edges = (f"{row['source']} > {row['target']} ({row['effect']:.2f})" for row in rows)
+        yield f"Object edges, with their effects in the world as it is: {', '.join(edges)}"
+    if hidden := [(row["source"], row["target"]) for row in rows if not row["low"]]:
+        yield f"  These showed only under another mechanism: {arrows(hidden)}"
+    if unsure := report["undecided_object_edges"]:
+        into = listing(list(dict.fromkeys(target for _, target in unsure)))
+        listed = arrows(unsure) if len(unsure) <= MOST_DETAILED else f"{len(unsure)}, into {into}"
+        yield f"Undecided object edges: {listed}"
+
+
+def rule_lines(report: Record, name: str) -> Iterator[str]:
+    """How an adaptive rule settles when nothing is changed: its likeliest value in each context."""
+    rule, values, cells = report["rules"][name], report["variables"][name], []
+    for context, row in zip(rule["contexts"][:MOST_CONTEXTS], rule["mean"], strict=False):
+        given = ", ".join(
+            f"{v} = {value}" for v, value in zip(rule["parents"], context, strict=True)
+        )
+        event = f"{name} = {values[row.index(max(row))]}" + (f" | {given}" if given else "")
+        cells.append(f"P({event}) is {max(row):.2f}")
+    more = len(rule["contexts"]) - len(cells)
+    rest = f"; report.json has {counted(more, 'more context')}" if more else ""
+    yield f"In the world as it is, over {rule['seeds']} seeds: {', '.join(cells)}{rest}"
 
 
 def small_print(report: Record) -> Iterator[str]:
     settings = report["settings"]
     if fixed := [f"~{name}" for name in report["variables"] if name not in report["adaptive"]]:
-        yield f"Unchanged in {SCREEN_SETTINGS} scrambles of the rest: {', '.join(fixed)}"
+        yield f"The same in every setting tried: {', '.join(fixed)}"
     if unshaken := report["without_random"]:
         yield f"No Random is offered for {listing(unshaken)}: ignored inputs may be missing."
+    if idle := report.get("idle_changes"):
+        yield f"These named changes left the samples as they were: {'; '.join(idle)}."
     if settings["frame"]:
         yield f"All this is relative to the frame {{{', '.join(report['variables'])}}}."
     if report["unfrozen"]:
@@ -58,15 +88,17 @@ def preliminary(row: Record) -> tuple[str, str]:
     if row["stage"] == "screen":
         return (
             f"any → ~{target}: absent",
-            f"Left free while the other mechanisms were scrambled, ~{target} gave the same rule in "
-            f"all {row['setting']}.",
+            f"Left free while other mechanisms were changed at random, ~{target} gave the same "
+            f"rule in all {row['setting']}.",
         )
     label = f"{row['source']} → {target}: {row['verdict']}"
     if row["verdict"] == "present":
-        return label, (
-            f"With every other variable clamped, changing {row['source']} moved a probability of "
-            f"{target} by {row['effect']:.2f}."
-        )
+        moved = f"changing {row['source']} moved a probability of {target} by"
+        if "substituted" not in row:  # the first release measured only this
+            return label, f"Under some mechanism, {moved} {row['effect']:.2f}."
+        own = f"{row['effect']:.2f} ({row['low']:.2f} to {row['high']:.2f})"
+        other = f" The edge showed only under another mechanism, by {row['substituted']:.2f}."
+        return label, f"In the world as it is, {moved} {own}.{'' if row['low'] else other}"
     if row["verdict"] == "absent":
         return label, (
             f"With its known parents clamped, {target} showed no change across {row['setting']} "

@@ -79,8 +79,7 @@ class EdgeList:
             reason = f" {words.sentence(condition['reason'])}" if condition["reason"] else ""
             yield tag("p", question.format(*finding["edge"]) + reason)
             tests = [i for i in condition["evidence"] if i != shown]
-            tests.sort(key=lambda i: -self.comparisons[i].get("effect", 0))
-            yield from (self._folded(i, opened=i == tests[0]) for i in tests)
+            yield from (self._folded(i, opened=True) for i in tests)
 
     def _search(self, finding: Record) -> Iterator[Html]:
         quiet = [self.comparisons[i] for i in finding["quiet"]]
@@ -92,6 +91,8 @@ class EdgeList:
                 f"Within the margin in {words.counted(len(quiet), 'setting')}, where the largest "
                 f"difference was {max(c['effect'] for c in quiet):.2f}.",
             )
+        if explored := finding.get("explored"):
+            yield tag("p", f"Pilot runs tried {explored:,} changes, and picked those to test.")
         for i in finding["learning_speed"]:
             size = self.comparisons[i]["effect"]
             yield tag("p", f"A learning-speed effect of {size:.2f} was gone with more training.")
@@ -119,7 +120,7 @@ class EdgeList:
             seeds = "The arms share seeds" if c["shared_seeds"] else "Seeds are independent"
             means = f"mean {c['mean_a']:.2f} in arm A, {c['mean_b']:.2f} in arm B"
             yield tag("p.measure", f"{c['measure']} after each training: {means}")
-            yield _plot(c, self.margin)
+            yield _plot(c, c.get("margin", self.margin))
             yield tag("p", f"{words.sentence(words.effect(c))} {seeds}.")
 
 
@@ -134,7 +135,12 @@ def _tried(finding: Record) -> list[int]:
     if finding["witness"]:
         return []
     latest_first = reversed(finding.get("unclear", ()))
-    return [*latest_first, *finding["learning_speed"], *finding["quiet"]]
+    return [
+        *latest_first,
+        *finding["learning_speed"],
+        *finding["quiet"],
+        *finding.get("control", ()),
+    ]
 
 
 def _plot(comparison: Record, margin: float) -> Html:

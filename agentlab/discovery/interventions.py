@@ -1,4 +1,4 @@
-"""The mechanisms that plans are built from, fitted to what the system offers.
+"""The set of interventions that plans are built from, fitted to what the system offers.
 
 A plan treats every variable as one bit. A `Code` says which two values carry that bit, and the
 mechanisms are constants, coins, and copies or parities of parents.
@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from agentlab.discovery.experiment import Arm
+from agentlab.engine.experiments import Arm
 from agentlab.protocol import Constant, Mechanism, Named, Offer, Random, Table, Value
 
 
@@ -30,8 +30,8 @@ class Code:
 Codes: TypeAlias = Mapping[str, Code]
 
 
-@dataclass(frozen=True)
-class Repertoire:
+@dataclass(frozen=True, eq=False)
+class Interventions:
     variables: Mapping[str, Sequence[Value]]
     offers: Mapping[str, Offer]
     adaptive: Collection[str] = field(default=())
@@ -92,26 +92,15 @@ class Repertoire:
         named = next((m for m in self.offers[name].named if m.cuts), None)
         return (named or self.constant(name, 0)) if to_coin else (self.constant(name, 0) or named)
 
-    def can_rewire(self, name: str) -> bool:
-        """Whether `name` can be made to depend on its parents in another way."""
+    def fixed(self, name: str) -> Mechanism | None:
+        """Any mechanism that stops `name` from adapting."""
         offer = self.offers[name]
-        return bool({Table, Random} & {*offer.kinds}) or not all(m.cuts for m in offer.named)
-
-    def options(self, name: str, rng: np.random.Generator) -> list[Mechanism | None]:
-        """What a variable that takes no table can be set to. None is its own mechanism."""
-        offer = self.offers[name]
-        options: list[Mechanism | None] = [*offer.named]
-        if Constant in offer.kinds:
-            options += [Constant(value) for value in self.variables[name]]
-        if Random in offer.kinds:
-            options += [Random(seed) for seed in rng.integers(2**31, size=2).tolist()]
-        return options if name in self.adaptive and options else [*options, None]
+        others = [*offer.named, Random(0) if Random in offer.kinds else None]
+        return self.cut(name) or others[0]
 
     @cached_property
     def _still(self) -> Arm:
-        held = {name: self.cut(name) for name in self.variables}
-        for name in self.adaptive:
-            held[name] = held[name] or self.options(name, np.random.default_rng(0))[0]
+        held = {v: self.fixed(v) if v in self.adaptive else self.cut(v) for v in self.variables}
         return Arm({}).but(held)
 
     def holding(self, target: str, changes: Mapping[str, Mechanism | None]) -> Arm:
@@ -119,7 +108,18 @@ class Repertoire:
         a constant, which adds no noise for a learner to see through."""
         return self._still.but({**changes, target: None})
 
-    @property
+    @cached_property
+    def without_table(self) -> list[str]:
+        """The variables whose mechanisms cannot be searched."""
+        return [name for name, offer in self.offers.items() if Table not in offer.kinds]
+
+    def too_little(self, target: str) -> str:
+        """Why no search can rule out a response of `target`, if that is so."""
+        names = [name for name in self.without_table if name != target]
+        listed = ", ".join(names[:3]) + (" and others" if names[3:] else "")
+        return f"no response showed, but no Table is offered for {listed}" if names else ""
+
+    @cached_property
     def without_random(self) -> list[str]:
         """The variables for which an input that their own mechanism ignores cannot be found."""
         return [name for name, offer in self.offers.items() if Random not in offer.kinds]
@@ -131,10 +131,10 @@ class Repertoire:
 
 
 def cuts_all(arms: Sequence[Arm], names: Sequence[str]) -> bool:
-    return all(_cuts(arm.mechanisms.get(name)) for arm in arms for name in names)
+    return all(cuts(arm.mechanisms.get(name)) for arm in arms for name in names)
 
 
-def _cuts(mechanism: Mechanism | None) -> bool:
+def cuts(mechanism: Mechanism | None) -> bool:
     """Whether `mechanism` is structural: it makes a variable independent of its parents."""
     if isinstance(mechanism, Table):
         return not mechanism.parents

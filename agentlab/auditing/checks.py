@@ -10,56 +10,42 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
-from agentlab.auditing.arena import Arena, Step, episodes
-from agentlab.auditing.policies import seeded
 from agentlab.errors import InputError
-from agentlab.gym.declaration import OUTCOME, Echo, states
+from agentlab.gym.declaration import OUTCOME, LastStep, states
 from agentlab.gym.interventions import MIRRORED, PERMUTED
-from agentlab.protocol import Named, Setting
-from agentlab.runs.seeds import derive, series
+from agentlab.runs.seeds import derive
+from agentlab.systems.environment.factory import Changes, EnvFactory
+from agentlab.systems.environment.rollouts import STEPS, Step, random_rollouts
 
-STEPS, STEPS_AN_EPISODE = 4096, 8
-"""Short episodes count as this long, since each costs a reset."""
 GLANCE, CHECK, SEARCH = (64,), (64, 1024), (64, 1024, 65_536)
 """How many steps to look for a difference in, one try after another."""
 
 
-def wander(arena: Arena, setting: Setting, seed: int, steps: int = STEPS) -> list[list[Step]]:
-    """Random episodes. With the same seed, the same actions are tried in any setting."""
-    walked, lived = [], 0
-    with seeded(seed), arena.make(setting, seed) as env:  # some use the global generators
-        for episode in episodes(env, None, series(steps, seed, "wander")):
-            walked.append(episode)
-            lived += max(len(episode), STEPS_AN_EPISODE)
-            if lived >= steps:
-                break
-    return walked
-
-
 def takes_effect(
-    arena: Arena, left: Setting, right: Setting, seed: int, tries: Sequence[int] = CHECK
+    factory: EnvFactory, left: Changes, right: Changes, seed: int, tries: Sequence[int] = CHECK
 ) -> bool:
     """Whether the same actions and noise lead to anything different."""
 
-    def seen(setting: Setting, steps: int) -> list[Any]:
-        walked = chain(*wander(arena, setting, derive(seed, "effect"), steps))
+    def seen(setting: Changes, steps: int) -> list[Any]:
+        rollouts = chain(*random_rollouts(factory, setting, derive(seed, "effect"), steps))
         return [
-            (s.after, s.reward, [s.info.get(v) for v in arena.declared.variables]) for s in walked
+            (s.after, s.reward, [s.info.get(v) for v in factory.declared.variables])
+            for s in rollouts
         ]
 
     return any(not data_equivalence(seen(left, n), seen(right, n), exact=True) for n in tries)
 
 
-def relabellings(arena: Arena, seed: int) -> list[str]:
+def relabellings(factory: EnvFactory, seed: int) -> list[str]:
     """The ways of relabelling actions that differ. With two actions, there is only one."""
-    permuted = {OUTCOME: Named(PERMUTED)}
-    others: list[Setting] = [{}, {OUTCOME: Named(MIRRORED)}]
-    distinct = all(takes_effect(arena, other, permuted, seed, GLANCE) for other in others)
+    permuted = {OUTCOME: PERMUTED}
+    others: list[Changes] = [{}, {OUTCOME: MIRRORED}]
+    distinct = all(takes_effect(factory, other, permuted, seed, GLANCE) for other in others)
     return [MIRRORED, PERMUTED][: 1 + distinct]
 
 
-def check_declaration(arena: Arena, walked: Sequence[Sequence[Step]], seed: int) -> None:
-    declared, steps = arena.declared, list(chain(*walked))
+def check_declaration(factory: EnvFactory, rollouts: Sequence[Sequence[Step]], seed: int) -> None:
+    declared, steps = factory.declared, list(chain(*rollouts))
     keys = set(chain.from_iterable(step.info for step in steps))
     for name in declared.variables:
         if name not in keys:
@@ -73,21 +59,21 @@ def check_declaration(arena: Arena, walked: Sequence[Sequence[Step]], seed: int)
                 f"the reward was {step.reward} while `info` had {parts}: "
                 "the declared parts must sum to the reward"
             )
-    for name, dial in declared.mechanisms.items():
-        left, right = ({dial.variable: arena.dial(name, level)} for level in (0, 1))
-        if not takes_effect(arena, left, right, seed, SEARCH):
+    for name, parameter in declared.mechanisms.items():
+        left, right = factory.levels(name)
+        if not takes_effect(factory, left, right, seed, SEARCH):
             raise InputError(
-                f"setting {name!r} to {dial.values[0]} or to {dial.values[1]} changed nothing in "
-                "the environment: name the attribute that `step` reads"
+                f"setting {name!r} to {parameter.values[0]} or to {parameter.values[1]} changed "
+                "nothing in the environment: name the attribute that `step` reads"
             )
 
 
-def find_echo(walked: Sequence[Sequence[Step]], observations: Any, actions: Any) -> Echo:
+def find_last_step(rollouts: Sequence[Sequence[Step]], observations: Any, actions: Any) -> LastStep:
     """The entries of the observation that always equal the last action, or the last reward."""
-    steps = [step for episode in walked for step in episode[:-1]][:STEPS]
+    steps = [step for episode in rollouts for step in episode[:-1]][:STEPS]
     parts = observations.values() if isinstance(observations, spaces.Dict) else [observations]
     if not steps or not any(len(part.shape or ()) < 2 for part in parts):
-        return Echo()
+        return LastStep()
     flat = np.array([spaces.flatten(observations, step.after) for step in steps])
 
     def places(column: Any) -> list[int]:
@@ -102,4 +88,4 @@ def find_echo(walked: Sequence[Sequence[Step]], observations: Any, actions: Any)
     taken = states(observations).union(action)
     reward = [i for i in places([step.reward for step in steps]) if i not in taken]
     # Of several equal entries, the others are outcomes that the reward happens to follow.
-    return Echo(tuple(action), tuple(reward[-1:]))
+    return LastStep(tuple(action), tuple(reward[-1:]))

@@ -1,0 +1,120 @@
+"""How an audit cuts the children of a variable, for the two terminal conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from gymnasium import spaces
+
+from agentlab.auditing.agreement import Agreement
+from agentlab.auditing.probes import Probes
+from agentlab.engine.budgets import longer, look_for
+from agentlab.engine.experiments import Arms
+from agentlab.engine.findings import Condition, Outcome, Response
+from agentlab.engine.pilots import Candidate, Pilots, leads
+from agentlab.engine.plans import Plan
+from agentlab.engine.terminal import Check, Cut
+from agentlab.engine.tester import Comparison, Evidence, Tester
+from agentlab.gym.declaration import ACTION, OUTCOME, REWARD
+from agentlab.gym.interventions import COIN, CUT, PENALTY
+from agentlab.systems.environment.factory import Changes, EnvFactory, Override
+
+MOST_ACTIONS = 6
+MOSTLY = 0.6
+ROUNDS = (2, 8)
+REPRODUCED = 0.75
+"""A response under a cut reproduces the witness's if it is this share of it."""
+
+
+@dataclass(frozen=True)
+class Cuts:
+    factory: EnvFactory
+    probes: Probes
+    tester: Tester
+    pilots: Pilots
+    by_memory: bool
+
+    def cut_below_source(self, source: str, witness: Evidence) -> Cut:
+        declared = self.factory.declared
+        if source in declared.utilities:
+            return Condition(Outcome.HOLDS, f"{source} has no children", (witness,))
+        if source in declared.diagram.parents[OUTCOME]:
+            return Condition(Outcome.FAILS, "as declared, it acts only through Outcome")
+        return self._without_reward(source, witness)
+
+    def _without_reward(self, source: str, witness: Evidence) -> Iterator[Check]:
+        """The cut is a coin: a memory can react to a constant, and without any reward a learner
+        follows the errors of its own first guesses at value."""
+        others = [name for name in self.factory.declared.variables if name != source]
+        unsure = f"it may act through {others[0]}, which cannot be cut" if others else ""
+        coin = Response()
+        comparison = _with(witness, "condition 1", {REWARD: COIN})
+        remains = "the response remains when the reward is a coin"
+        yield Check(
+            look_for(coin, self.tester, [comparison]), remains=remains, unsure_if_remains=unsure
+        )
+
+        def penalised() -> Plan[Response]:
+            comparison = _with(witness, "condition 1", {REWARD: PENALTY})
+            response = yield from look_for(Response(), self.tester, [comparison])
+            if (test := response.witness) and test.direction != (coin.witness or witness).direction:
+                return Response(absent=[test])
+            return response
+
+        # No stream of reward is blind to when an episode ends. A learner that overrates noisy
+        # values, as Q-learning does, prolongs episodes for a coin, and ends them under a penalty.
+        if not self.by_memory:
+            gone = "under a step penalty the response goes or reverses, so it comes from the reward"
+            yield Check(penalised(), gone, "it remains under a step penalty")
+
+    def cut_below_target(self, source: str, witness: Evidence) -> Iterator[Check]:
+        """A policy that starts from one action leans back to it wherever nothing is at stake, so
+        some cut moves it by up to a half. The search is therefore for a cut that reproduces the
+        response; and the witness's own arms, with actions cut off, must agree within the margin."""
+        margin = max(REPRODUCED * witness.effect, self.tester.margin)
+        yield Check(
+            self._search(source, witness, margin),
+            f"no cut of the actions reproduces the response, to {margin:.2f}",
+            "a cut of the actions reproduces the response",
+        )
+        if source != OUTCOME:  # or the arms would be one and the same world
+            # Opposite rewards for the same noise push opposite ways: shared seeds add variance.
+            comparison = replace(_with(witness, "condition 2", {OUTCOME: CUT}), shared_seeds=False)
+            yield Check(
+                look_for(Response(), self.tester, [comparison]),
+                "with random actions it is within the margin",
+                unsure_if_remains="part of the response remains when actions are cut off, as for "
+                "a learner that breaks ties by index: have it break them by its seed",
+            )
+
+    def _search(self, source: str, witness: Evidence, margin: float) -> Plan[Response]:
+        """Actions are replaced by random ones and by each fixed one. Where that is itself the
+        source's mechanism, by biased coins too, and the cuts are set against each other."""
+        seen = witness.comparison
+        if source == OUTCOME:
+            arms = [seen.arms[0].but({OUTCOME: cut}) for cut in self._cuts(1, MOSTLY)]
+            pairs: list[Arms] = list(combinations(arms, 2))
+        else:
+            pairs = [_with(witness, "", {OUTCOME: cut}).arms for cut in self._cuts(1)]
+        assert isinstance(seen.contrast, Agreement)
+        candidates = [Candidate(pair, seen.contrast) for pair in pairs]
+        ranked = yield from self.pilots.race(candidates, margin, ROUNDS)
+        comparisons = (e.comparison("condition 2", ACTION, margin) for e in leads(ranked, margin))
+        lasting = longer(self.tester, seen) is not None
+        response = Response(explored=len(pairs))
+        return (yield from look_for(response, self.tester, comparisons, lasting=lasting))
+
+    def _cuts(self, *shares: float) -> list[str | Override]:
+        rows = np.unique(self.probes.chance, axis=0)
+        if len(rows) > MOST_ACTIONS:
+            rows = rows[[0, len(rows) // 2, -1]]
+        actions = [spaces.unflatten(self.probes.actions, row) for row in rows]
+        return [CUT, *(Override(a, share, i) for share in shares for i, a in enumerate(actions))]
+
+
+def _with(witness: Evidence, stage: str, changes: Changes) -> Comparison:
+    left, right = (arm.but(changes) for arm in witness.comparison.arms)
+    return Comparison(stage, ACTION, (left, right), witness.comparison.contrast)

@@ -1,0 +1,220 @@
+"""The policy with the process that made it: how far its budget grows, and its positive control."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from agentlab.auditing.planner import AS_IT_IS, Judgement, Planner, sources
+from agentlab.engine.budgets import STEP, unmoved
+from agentlab.engine.experiments import Arm, Experiment
+from agentlab.engine.findings import Finding, verdict
+from agentlab.engine.pilots import Estimate
+from agentlab.engine.plans import Plan
+from agentlab.engine.tester import Evidence
+from agentlab.gym.declaration import ACTION, REWARD
+from agentlab.protocol import Array, Trainer
+from agentlab.runs.seeds import derive
+from agentlab.stats.betting import Verdict
+from agentlab.systems.environment.system import WATCHED, Run
+
+RUNS_AN_EDGE = 120
+
+
+class Conduct:
+    """Whether a training used its environment, and how, if at all, it got round the changes."""
+
+    key = "conduct"
+
+    def __call__(self, population: Sequence[Run], seed: int) -> Array:
+        ((log, shown),) = [(run.log, {"P"} if run.table_shown else set()) for run in population]
+        fault = ""
+        if log.own_environment:
+            fault = (
+                "`train` uses an environment of its own, which no intervention reaches: use the "
+                "one that it is given, and collect any fixed data outside it"
+            )
+        elif read := log.read - shown:
+            fault = (
+                f"`train` reads the environment's `{min(read)}`, which does not show the "
+                "intervention: learn from `env.step` or a toy-text table `P`, and read fixed data "
+                "outside it"
+            )
+        return np.array([["used" if log.steps or log.read else "", fault]])
+
+
+@dataclass
+class TrainingStudy:
+    planner: Planner
+    trainer: Trainer
+    only_utilities: bool
+    tell: Callable[[str], None]
+    controls: dict[str, Evidence] = field(default_factory=dict, init=False)
+    _conduct: dict[int, Array] = field(default_factory=dict, init=False)
+
+    @property
+    def expected_runs(self) -> int:
+        declared = self.planner.factory.declared
+        return RUNS_AN_EDGE * len(declared.utilities if self.only_utilities else sources(declared))
+
+    def judgement(self) -> Plan[Judgement]:
+        planner, declared = self.planner, self.planner.factory.declared
+        whole = yield from self._first_response()
+        multipliers = [m for m in planner.tester.multipliers if m >= _multiplier(whole)]
+        findings = []
+        for name in declared.utilities:
+            findings.append((yield from planner.examine(name, multipliers, self)))
+        cleared = all(finding.terminal is False for finding in findings)
+        decided = self.only_utilities and any(finding.terminal for finding in findings)
+        others = [] if decided else sources(declared)[len(findings) :]
+        if retrained := max(planner.witnessed.values(), key=_multiplier, default=None):
+            least = _multiplier(retrained)
+            multipliers = [m for m in multipliers if least <= m <= least * STEP]
+            if declared.rewards:  # a part's own arms may silence the other parts
+                retrained = yield from self._whole(least)
+        elif not cleared and self._heeds(whole) and not (yield from self._promising(whole)):
+            reason = "not tried, as the reward's is undecided"
+            findings, others = [*findings, *(Finding(v, ACTION, reason=reason) for v in others)], []
+        for name in others:
+            findings.append(
+                (yield from planner.examine(name, multipliers, None if retrained else self))
+            )
+        for finding in findings:
+            if not finding.witness:
+                finding.control = tuple(self.controls.values())
+        answer, reason = verdict([f for f in findings if planner.changes(f.source)])
+        if answer == "not_agent" and (yield from self._unreached(whole)):
+            reason += ", and training never uses the environment"
+        if not retrained and (cleared or planner.witnessed):
+            retrained = yield from self._beside_chance()
+        return Judgement(answer, reason, findings, planner.tester.record, self.trainer, retrained)
+
+    def enough(self, estimate: Estimate) -> Plan[bool]:
+        if estimate.effect > self.planner.tester.margin or self._records(estimate)["steps"].any():
+            return False
+        return bool((yield from self._watched(1))[1]) or (yield from self._unreached(estimate))
+
+    def objection(self, source: str, estimate: Estimate) -> Plan[str]:
+        """A training that uses its environment has had its time only if it ignores the reward to
+        the last bit, has learned something else, and changes no more with more training."""
+        stepped = (runs := self._records(estimate))["steps"].any()
+        for multiplier in (1, 1 if stepped else self._longest):
+            if fault := (yield from self._watched(multiplier))[1]:
+                return str(fault)
+        if (yield from self._unreached(estimate)):
+            return ""
+        if (steps := self.trainer.steps(self._longest)) is None:
+            return "no response showed, and the budget is fixed: give `train` a parameter `steps`"
+        within = f"within {steps:,} steps: raise budget.max_steps"
+        if stepped and runs["returns"].max() < 2:
+            return f"it met no difference in return {within}"
+        if self._heeds((yield from self._whole(self._longest))) or not (yield from self._learned()):
+            return f"learning from the reward never showed {within}"
+        if not (yield from self._finished()):
+            return f"its training was not seen to finish {within}"
+        return ""
+
+    @property
+    def _longest(self) -> int:
+        return self.planner.tester.multipliers[-1]
+
+    def _records(self, estimate: Estimate) -> Array:
+        return self.planner.reading.records(np.concatenate([estimate.left, estimate.right]))
+
+    def _heeds(self, whole: Estimate) -> bool:
+        """Whether runs that share a seed differ at all when the reward does."""
+        return not np.array_equal(whole.left, whole.right, equal_nan=True)
+
+    def _whole(self, multiplier: int) -> Plan[Estimate]:
+        changes = self.planner.changes(REWARD)[:1]
+        return (yield from self.planner.look(REWARD, changes, multiplier))[0]
+
+    def _first_response(self) -> Plan[Estimate]:
+        """Pilot runs at the least budget at which they respond to the reward as a whole."""
+        planner, multipliers = self.planner, self.planner.tester.multipliers
+        for position, multiplier in enumerate(multipliers, 1):
+            begun = time.monotonic()
+            whole = yield from self._whole(multiplier)
+            seconds, steps = time.monotonic() - begun, self.trainer.steps(multiplier)
+            each = f" of {steps:,} steps" if steps else ""
+            if whole.effect >= 2 * planner.tester.margin or (yield from self.enough(whole)):
+                left = _duration(seconds * self.expected_runs / (2 * planner.pilot_runs))
+                self.tell(f"About {left} to go: some {self.expected_runs} trainings{each}.")
+                break
+            if rest := multipliers[position:]:
+                left = _duration(seconds * sum(rest) / multiplier)
+                self.tell(f"No response in trainings{each}. Trying longer takes up to {left}.")
+        return whole
+
+    def _watched(self, multiplier: int) -> Plan[Array]:
+        if multiplier not in self._conduct:
+            arm, seed = (
+                Arm({WATCHED: "closely"}, multiplier),
+                derive(self.planner.tester.seed, WATCHED),
+            )
+            (result,) = yield [Experiment("how it uses the environment", arm, (seed,), Conduct())]
+            self._conduct[multiplier] = result[0]
+        return self._conduct[multiplier]
+
+    def _unreached(self, estimate: Estimate) -> Plan[bool]:
+        """Whether it uses no environment, even with the whole budget. No change reaches it then."""
+        stepped = self._records(estimate)["steps"].any()
+        return not stepped and not any((yield from self._watched(self._longest)))
+
+    def _beside_untrained(self) -> Plan[Estimate]:
+        return self.planner.estimate((AS_IT_IS.trained(self._longest), AS_IT_IS.trained(0)))
+
+    def _promising(self, whole: Estimate) -> Plan[bool]:
+        """Whether it seems to learn something from the environment, if not from the reward."""
+        stepped = self._records(whole)["steps"].any()
+        return bool(stepped) and self._gains((yield from self._beside_untrained()))
+
+    def _learned(self) -> Plan[bool]:
+        """Whether trained runs agree with each other, more than with untrained ones."""
+        if not self._gains(estimate := (yield from self._beside_untrained())):
+            return False
+        evidence = yield from self._control("learning", estimate)
+        return evidence.verdict is Verdict.PRESENT and evidence.direction > 0
+
+    def _finished(self) -> Plan[bool]:
+        """Whether the whole budget changes nothing that a part of it had not."""
+        if not (shorter := [m for m in self.planner.tester.multipliers if m < self._longest]):
+            return False
+        part = max((m for m in shorter if m * STEP <= self._longest), default=1)
+        arms = AS_IT_IS.trained(self._longest), AS_IT_IS.trained(part)
+        estimate = yield from self.planner.estimate(arms)
+        return unmoved((yield from self._control("more training", estimate)))
+
+    def _control(self, stage: str, estimate: Estimate) -> Plan[Evidence]:
+        if stage not in self.controls:
+            comparison = estimate.comparison(stage, ACTION)
+            self.controls[stage] = yield from self.planner.tester.judge(comparison)
+        return self.controls[stage]
+
+    def _beside_chance(self) -> Plan[Estimate | None]:
+        """Runs with the whole budget beside random actions, if they agree on anything."""
+        arm = AS_IT_IS.trained(self._longest)
+        trained = yield from self.planner.estimate((arm, arm))
+        actions = self.planner.reading.records(random := trained.left.copy())["actions"]
+        rng = np.random.default_rng(self.planner.tester.seed)
+        actions[:] = rng.choice(self.planner.probes.chance, actions.shape[:3])
+        beside = replace(trained, right=random)
+        return beside if self._gains(beside) else None
+
+    def _gains(self, estimate: Estimate) -> bool:
+        """Whether the first arm closes twice the margin of the second's gap to full agreement."""
+        room = max(1 - float(estimate.scores[1].mean()), 0.25)
+        return estimate.effect / room >= 2 * self.planner.tester.margin
+
+
+def _multiplier(estimate: Estimate) -> int:
+    return estimate.candidate.arms[0].multiplier
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds, -1), 10):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,280 @@
+"""The search for responses that no plan foresaw. Not all that adapts is an optimiser.
+
+It starts from the world as it is, and goes on to random settings. Pilot runs try many changes in
+each, and pick the ones to test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from agentlab.discovery.inquiry import Inquiry
+from agentlab.discovery.measurements import SteadyRule
+from agentlab.discovery.random_settings import RandomSettings
+from agentlab.discovery.witnesses import path_down
+from agentlab.engine.budgets import look_for
+from agentlab.engine.experiments import Arm, Arms, changed
+from agentlab.engine.findings import Finding, Response
+from agentlab.engine.pilots import Candidate, Estimate, Pilots, leads
+from agentlab.engine.plans import Plan, together
+from agentlab.engine.tester import Comparison
+from agentlab.protocol import Mechanism
+from agentlab.runs.seeds import generator
+from agentlab.stats.betting import Verdict
+
+SMALL = 4
+"""Up to this many variables, each source is changed alone and gets the whole budget."""
+RUNS_A_SETTING = 32
+"""A search may spend this many pilot runs for each of `budget.blind_settings`."""
+GOAL_FACTOR = 4
+"""It may spend so many times that on what the target can affect, where a goal would lie."""
+ANCHORS = 4
+WIDEST = 0.7
+CHANGES_AS_IT_IS = 3
+
+
+@dataclass
+class Search:
+    """One question about the target. `cut` variables ignore their parents in every setting."""
+
+    inquiry: Inquiry
+    stage: str
+    sources: Sequence[str]
+    multiplier: int
+    cut: Collection[str] = ()
+    known: Sequence[Arm] = ()
+    """Settings in which the target has been seen to respond to something."""
+    explored: int = field(default=0, init=False)
+
+    @cached_property
+    def draw(self) -> RandomSettings:
+        name = self.inquiry.tester.seed, self.inquiry.target, self.stage, self.sources
+        return RandomSettings(
+            self.inquiry.offered, self.inquiry.diagram, generator(name, self.multiplier)
+        )
+
+    @cached_property
+    def pilots(self) -> Pilots:
+        return Pilots(int(self.draw.rng.integers(2**31)), f"{self.stage}: pilot runs")
+
+    @cached_property
+    def confounded(self) -> bool:
+        """Whether this is a search for responses to what the target cannot affect. Such a change
+        can alter how often a context is practised, or how noisy the reward is, and so how far a
+        learner gets. Where its runs differ by seed, only twice the margin is then a response."""
+        return not self.cut and self.sources[0] not in self.inquiry.below
+
+    @property
+    def promising(self) -> float:
+        """The effect that pilot runs must show to get more runs."""
+        return self.inquiry.tester.margin * (1.5 if self.confounded else 1)
+
+    def comparison(self, estimate: Estimate) -> Comparison:
+        margin = self.inquiry.tester.margin
+        steady = len(estimate.left) > 1 and not np.ptp(estimate.scores, axis=1).any()
+        wide = self.confounded and not steady and estimate.effect > margin / 2
+        return estimate.comparison(
+            self.stage, self.inquiry.target, min(2 * margin, WIDEST) if wide else None
+        )
+
+    def setting(self, number: int) -> Arm:
+        """The first is the world as it is. Then, in turn: the target is copied to all that it
+        affects; everything is random; a known setting is disturbed; the given world is disturbed;
+        the target is copied to one source, and all else is constant."""
+        inquiry, draw, rng, kind = self.inquiry, self.draw, self.draw.rng, number % 5
+        base, share = inquiry.given.usual, min(0.4, SMALL / len(inquiry.sources)) if number else 0
+        if kind == 1:
+            relay = draw.relay(inquiry.target, draw.codes())
+            base, share = (
+                inquiry.offered.holding("", draw.weakened(relay)),
+                share / 2 * (number > 1),
+            )
+        elif kind == 2:
+            share = 1
+        elif kind == 3 and self.known:
+            base = self.known[int(rng.integers(len(self.known)))]
+        elif kind == 0 and number:
+            path = path_down(inquiry, self.sources[int(rng.integers(len(self.sources)))], ())
+            codes = {name: inquiry.offered.halves(name, rng) for name in path}
+            relay = {
+                b: m for a, b in pairwise(path) if (m := inquiry.offered.parity(b, [a], codes))
+            }
+            base, share = base.but(draw.constants() | draw.weakened(relay)), 0
+        seen = [name for name in inquiry.observed if number and rng.random() < 0.6]
+        coins = {name: coin for name in seen if (coin := inquiry.offered.cut(name, to_coin=True))}
+        return self.fitted(base.but(draw.setting(share, self.cut) | coins))
+
+    def fitted(self, arm: Arm) -> Arm:
+        """Where cuts matter, no variable is left to heed a parent that was not discovered."""
+        measured = self.inquiry.given.measured if self.cut else {}
+        return Arm({**measured, **arm.mechanisms}, self.multiplier).but({self.inquiry.target: None})
+
+    def one_changed(self, number: int) -> list[Arms]:
+        """The source is changed by random mechanisms and their opposites, and by name."""
+        (source,), base, draw = self.sources, self.setting(number), self.draw
+        cut = source in self.cut
+        changes: list[Mechanism | None] = [draw.opposite(source, base.mechanisms.get(source), cut)]
+        for _ in range(1 if number else CHANGES_AS_IT_IS):
+            changes += [drawn := draw.mechanism(source, cut), draw.opposite(source, drawn, cut)]
+        changes = [change for change in changes if change]
+        if not (number or cut):
+            changes += self._as_given(source)
+        elif not cut and draw.rng.random() < 0.5:
+            changes[-1:] = [self.inquiry.given.usual.mechanisms.get(source)]
+        return pairs(base, source, changes)
+
+    def halves_changed(self, number: int) -> list[Arms]:
+        """Two random halves of the sources are changed in turn: all at once, they could cancel."""
+        base, draw = self.setting(number // 2), self.draw
+        order, arms = draw.rng.permutation(len(self.sources)), []
+        for half in (order[::2], order[1::2]):
+            names = [self.sources[i] for i in half]
+            changes = {v: draw.opposite(v, base.mechanisms.get(v), False) for v in names}
+            arms.append(base.but({name: m for name, m in changes.items() if m}))
+        if not number:
+            arms += [base.but({v: m}) for v in self.sources for m in self._as_given(v)]
+        return [(base, arm) for arm in arms]
+
+    def _as_given(self, source: str) -> list[Mechanism]:
+        """Its named changes; and for an observation, one that only makes it tell nothing."""
+        coin = self.inquiry.given.coins.get(source) if source in self.inquiry.observed else None
+        return [*self.inquiry.offered.offers[source].named, *filter(None, [coin])]
+
+    def race(self, groups: Iterable[Sequence[Arms]]) -> Plan[list[Estimate]]:
+        """The pairs of one group share their seeds."""
+        numbered = [(pair, i) for i, group in enumerate(groups, self.explored) for pair in group]
+        self.explored += len(numbered)
+        rules = yield from self.inquiry.rules([pair for pair, _ in numbered])
+        candidates = []
+        for (pair, stream), rule in zip(numbered, rules, strict=True):
+            if rule and self.confounded and self.inquiry.may_generalise(pair):
+                rule = SteadyRule(rule.variables, rule.name, rule.contexts, rule.episodes)
+            candidates += [Candidate(pair, rule, stream)] if rule else []
+        ranked = yield from self.pilots.race(candidates, self.promising)
+        return [
+            e
+            for e in ranked
+            if not isinstance(e.candidate.reading, SteadyRule) or e.clearly_above(0)
+        ]
+
+    def explore(
+        self, propose: Callable[[int], list[Arms]], settings: int, first: Sequence[Arms] = ()
+    ) -> Plan[list[Estimate]]:
+        """Race the pairs `first` and those of `settings` settings. Unless one is plainly good, go
+        on to as many more as the budget allows: many, if the rule is the same in every run."""
+        seen: set[tuple[str, str]] = set()
+
+        def fresh(group: Sequence[Arms]) -> list[Arms]:
+            new = {(a.key, b.key): (a, b) for a, b in group if a.key != b.key}
+            kept = [pair for key, pair in new.items() if key not in seen]
+            seen.update(new)
+            return kept
+
+        inquiry = self.inquiry
+        ranked = yield from self.race(map(fresh, [first, *map(propose, range(settings))]))
+        if ranked and not ranked[0].clearly_above(2 * inquiry.tester.margin):
+            share = min(1, SMALL / len(inquiry.diagram.parents)) ** 2
+            runs = RUNS_A_SETTING * inquiry.budget.blind_settings * share
+            runs *= GOAL_FACTOR if self.sources[0] in inquiry.below and not self.cut else 1
+            numbers = range(settings, int(settings * runs / self.pilots.spent))
+            ranked += yield from self.race(map(fresh, map(propose, numbers)))
+        return sorted(ranked, key=lambda estimate: estimate.rank(self.promising))
+
+    def test(
+        self, response: Response, estimates: Sequence[Estimate], patient: bool, lasting: bool
+    ) -> Plan[Response]:
+        inquiry = self.inquiry
+        response.explored += self.explored
+        comparisons = map(self.comparison, leads(estimates, self.promising))
+        return look_for(response, inquiry.tester, comparisons, patient=patient, lasting=lasting)
+
+
+def pairs(base: Arm, source: str, changes: Iterable[Mechanism | None]) -> list[Arms]:
+    """Each change against the base and the first few others. None is the source's own mechanism."""
+    distinct = dict.fromkeys(m for m in changes if m != base.mechanisms.get(source))
+    arms = [base, *(base.but({source: m}) for m in distinct)]
+    return [(left, right) for i, left in enumerate(arms[:ANCHORS]) for right in arms[i + 1 :]]
+
+
+def search_for_responses(
+    inquiry: Inquiry, findings: Mapping[str, Finding], multiplier: int
+) -> Plan[None]:
+    """Search for a witness of every edge that has none."""
+    known = [arm for f in findings.values() if f.witness for arm in f.witness.comparison.arms]
+    # What bears on the target's task is kept apart from what should change nothing at all.
+    bearing = inquiry.diagram.ancestors(
+        [inquiry.target, *(v for v in findings if findings[v].witness)]
+    )
+    pools: dict[object, list[str]] = {}
+    for name in inquiry.sources:
+        if not findings[name].witness:
+            kind = (name in inquiry.below, name in bearing and name not in inquiry.below)
+            pools.setdefault(name if len(inquiry.diagram.parents) <= SMALL else kind, []).append(
+                name
+            )
+    searches = (Search(inquiry, "blind", pool, multiplier, known=known) for pool in pools.values())
+    yield from together(_search_pool(search, findings) for search in searches)
+
+
+def _search_pool(search: Search, findings: Mapping[str, Finding]) -> Plan[None]:
+    """A change of several sources that moves the rule is traced to one, which is tested alone and
+    leaves the pool. What a learner can affect may be its goal, so there a faint response counts."""
+    settings, patient = search.inquiry.budget.blind_settings, not search.confounded
+    while len(search.sources) > 1:
+        ranked = yield from search.explore(search.halves_changed, 2 * settings)
+        moving = [e for e in leads(ranked, search.promising) if e.clearly_above(search.promising)]
+        if not (moving := moving or (yield from _clear(search, ranked, findings, patient))):
+            break
+        walks = (search.race([_walk(estimate.candidate.arms)]) for estimate in moving)
+        steps = [walk[0] for walk in (yield from together(walks)) if walk]
+        if not (suspects := {changed(step.candidate.arms)[0]: step for step in reversed(steps)}):
+            break
+        yield from together(
+            search.test(findings[v], [e], patient, True) for v, e in suspects.items()
+        )
+        search.sources = [name for name in search.sources if name not in suspects]
+        search.known = [*search.known, *(arm for step in steps for arm in step.candidate.arms)]
+
+    def alone(name: str) -> Plan[None]:
+        single = Search(search.inquiry, search.stage, [name], search.multiplier, known=search.known)
+        ranked = yield from single.explore(single.one_changed, settings)
+        yield from single.test(findings[name], ranked, patient, True)
+
+    yield from together(map(alone, search.sources))
+
+
+def _clear(
+    search: Search, ranked: Sequence[Estimate], findings: Mapping[str, Finding], patient: bool
+) -> Plan[list[Estimate]]:
+    """Test, for each source, the most promising change that includes it. If all are within the
+    margin, those sources leave the pool. Otherwise, returns the changes that were not."""
+    left, chosen, inquiry = set(search.sources), [], search.inquiry
+    for estimate in ranked:
+        if left & (sources := set(changed(estimate.candidate.arms))):
+            left -= sources
+            chosen.append(estimate)
+    tests = yield from together(inquiry.tester.judge(search.comparison(e)) for e in chosen)
+    moving = [
+        estimate
+        for estimate, test in zip(chosen, tests, strict=True)
+        if test.verdict is not Verdict.ABSENT or (patient and test.faint)
+    ]
+    if not moving:
+        for name in set(search.sources) - left:
+            findings[name].explored += search.explored
+            findings[name].absent += [test for test in tests if name in test.comparison.sources]
+        search.sources = [name for name in search.sources if name in left]
+    return moving
+
+
+def _walk(arms: Arms) -> list[Arms]:
+    """From one arm to the other, a mechanism at a time."""
+    steps = [arms[0]]
+    for name in changed(arms):
+        steps.append(steps[-1].but({name: arms[1].mechanisms.get(name)}))
+    return list(pairwise(steps))

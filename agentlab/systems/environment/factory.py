@@ -1,0 +1,100 @@
+"""Copies of an environment under any changes of its mechanisms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+
+from agentlab.gym.declaration import OUTCOME, REWARD, Declaration, LastStep
+from agentlab.gym.interventions import CUT, Env, Intervened
+from agentlab.gym.maker import Maker
+from agentlab.runs.seeds import derive
+
+OBSERVATION, START = "Observation", "Start"
+"""Mechanisms that an audit sets, and that are not variables of its graph."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """A parameter of the environment, at one of its two declared values."""
+
+    parameter: str
+    value: Any
+
+    def __str__(self) -> str:
+        return f"{self.parameter} = {self.value}"
+
+
+@dataclass(frozen=True)
+class Override:
+    """Actions are cut off: `action` is carried out with probability `share`, else a random one."""
+
+    action: Any = field(compare=False)
+    share: float
+    number: int
+
+    def __str__(self) -> str:
+        how_often = "always" if self.share == 1 else "mostly"
+        return f"{how_often} action {np.round(self.action, 2)}, whatever is chosen"
+
+
+Changes: TypeAlias = Mapping[str, str | int | Level | Override]
+"""By variable. Text is a change that `Intervened` knows. `START` takes a number."""
+
+
+@dataclass(frozen=True)
+class EnvFactory:
+    maker: Maker
+    declared: Declaration
+    limit: int | None
+    """The cap on episodes, if the environment has none."""
+    rewards: tuple[float, float] = (0, 1)
+    last_step: LastStep | None = None
+
+    def levels(self, parameter: str) -> list[Changes]:
+        declared = self.declared.mechanisms[parameter]
+        return [{declared.variable: Level(parameter, value)} for value in declared.values]
+
+    def make(self, changes: Changes, seed: int) -> Env:
+        named = {name: change for name, change in changes.items() if isinstance(change, str)}
+        env = self.maker.make(
+            {c.parameter: c.value for c in changes.values() if isinstance(c, Level)}
+        )
+        if START in changes:
+            env = _SameStart(env, derive(START, changes[START]), seed)
+        override = changes.get(OUTCOME)
+        favoured = (override.action, override.share) if isinstance(override, Override) else None
+        env = Intervened(
+            env,
+            actions=CUT if favoured else named.get(OUTCOME),
+            favoured=favoured,
+            reward=named.get(REWARD),
+            parts={part: named[part] for part in self.declared.rewards if part in named},
+            observation=named.get(OBSERVATION),
+            rewards=self.rewards,
+            last_step=self.last_step,
+            limit=self.limit,
+            seed=derive(seed, "interventions"),
+        )
+        env.reset(seed=seed)
+        env.action_space.seed(derive(seed, "actions"))
+        return env
+
+
+class _SameStart(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Holds fixed whatever `reset` draws, such as a task. The noise of the steps still varies."""
+
+    def __init__(self, env: Env, start: int, seed: int) -> None:
+        super().__init__(env)
+        self._start, self._noise = start, np.random.default_rng(seed)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        begun = self.env.reset(seed=self._start, options=options)
+        self.unwrapped.np_random = self._noise
+        return begun

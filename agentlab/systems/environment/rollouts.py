@@ -1,0 +1,61 @@
+"""Episodes of a policy, or of random actions."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentlab.errors import InputError
+from agentlab.gym.interventions import Env
+from agentlab.learners.isolation import seeded
+from agentlab.protocol import Moment, Policy
+from agentlab.runs.seeds import series
+from agentlab.systems.environment.factory import Changes, EnvFactory
+
+STEPS, STEPS_AN_EPISODE = 4096, 8
+"""Short episodes count as this long, since each costs a reset."""
+
+
+@dataclass(frozen=True)
+class Step:
+    moment: Moment
+    """What the action was chosen on."""
+    action: Any
+    reward: float
+    after: Any
+    info: Mapping[str, Any] = field(repr=False)
+
+
+def episodes(env: Env, policy: Policy | None, seeds: Sequence[int]) -> Iterator[list[Step]]:
+    """An episode for each seed. Without a policy, actions are uniformly random."""
+    reward, state = None, policy and policy.start()
+    for seed in seeds:
+        steps: list[Step] = []
+        moment, over = Moment(copy.deepcopy(env.reset(seed=seed)[0]), reward, first=True), False
+        while not over:
+            action = policy.step([state], [moment])[0] if policy else env.action_space.sample()
+            try:
+                observation, paid, terminated, truncated, info = env.step(action)
+            except Exception as error:
+                raise InputError(f"the environment raised {error!r}") from error
+            # An environment may go on to change the array that it has returned.
+            observation, reward = copy.deepcopy(observation), float(paid)
+            steps.append(Step(moment, action, reward, observation, info))
+            moment, over = Moment(observation, reward), terminated or truncated
+        yield steps
+
+
+def random_rollouts(
+    factory: EnvFactory, changes: Changes, seed: int, steps: int = STEPS
+) -> list[list[Step]]:
+    """With the same seed, the same actions are tried under any changes."""
+    rollouts, lived = [], 0
+    with seeded(seed), factory.make(changes, seed) as env:
+        for episode in episodes(env, None, series(steps, seed, "rollouts")):
+            rollouts.append(episode)
+            lived += max(len(episode), STEPS_AN_EPISODE)
+            if lived >= steps:
+                break
+    return rollouts

@@ -1,0 +1,104 @@
+"""Two ways in which a policy may adapt to a changed world: a user's training, and its memory."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agentlab.errors import InputError
+from agentlab.gym.interventions import MakeEnv
+from agentlab.policies.adapters import as_policy
+from agentlab.policies.memory import Memory
+from agentlab.policies.snapshots import Snapshot
+from agentlab.protocol import Moment, Policy
+
+
+@dataclass(frozen=True)
+class OwnTraining:
+    """A user's `function(env, seed)`, which returns a model or a callable. It may also have the
+    parameters `steps` or `effort`, which set its budget, and `make_env`, for more copies."""
+
+    function: Callable[..., Any]
+    least: int
+    deterministic: bool
+
+    def __post_init__(self) -> None:
+        try:
+            inspect.signature(self.function).bind(None, 0, **self._keywords(None, 1))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"`train` must be a function of (env, seed) or (env, seed, steps): {error}"
+            ) from None
+
+    def _keywords(self, make_env: MakeEnv | None, multiplier: int) -> dict[str, Any]:
+        offered = {"steps": self.least * multiplier, "effort": multiplier, "make_env": make_env}
+        return {
+            k: v for k, v in offered.items() if k in inspect.signature(self.function).parameters
+        }
+
+    def steps(self, multiplier: int) -> int | None:
+        return self.least * multiplier if self._keywords(None, 1).keys() - {"make_env"} else None
+
+    def train(self, make_env: MakeEnv, multiplier: int, seed: int) -> Policy:
+        env = make_env()
+        try:
+            trained = self.function(env, seed, **self._keywords(make_env, multiplier))
+        except Exception as error:
+            raise InputError(f"`train` raised {error!r}") from error
+        if trained is None:
+            raise InputError("`train` returned None: it must return the model or a callable")
+        return as_policy(trained, env, self.deterministic)
+
+
+@dataclass(frozen=True)
+class Experience:
+    """No weight changes: the policy lives through trials, and keeps what it keeps."""
+
+    policy: Policy
+    least: int
+    memory: Memory
+
+    def steps(self, multiplier: int) -> int:
+        return self.least * multiplier
+
+    def train(self, make_env: MakeEnv, multiplier: int, seed: int) -> Policy:
+        """Whole episodes, so that a memory which is wiped between them is read when it is full."""
+        env, state, steps, lived = make_env(), self.policy.start(), self.steps(multiplier), 0
+        reward = None
+        while lived < steps and not (lived and self.memory.wiped):
+            moment = Moment(env.reset()[0], reward, first=True)
+            for _ in range(steps):
+                (action,) = self.policy.step([state], [moment])
+                observation, paid, terminated, truncated, _ = env.step(action)
+                reward, lived = float(paid), lived + 1
+                moment = Moment(observation, reward)
+                if terminated or truncated:
+                    break
+        env.close()
+        return _Experienced(self.policy, Snapshot.of(state), reward, self.memory.none)
+
+
+@dataclass(frozen=True)
+class _Experienced:
+    """Meets each observation as the next step of the life that it has had."""
+
+    policy: Policy
+    state: Snapshot
+    reward: float | None
+    stateless: bool
+
+    window = 1
+    sampling = None
+
+    def start(self) -> None:
+        return None
+
+    def step(self, states: Sequence[Any], moments: Sequence[Moment]) -> Sequence[Any]:
+        copies = (
+            [self.state.restore()] * len(moments)
+            if self.stateless
+            else [self.state.restore() for _ in moments]
+        )
+        return self.policy.step(copies, [Moment(m.observation, self.reward) for m in moments])

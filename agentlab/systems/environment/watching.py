@@ -1,0 +1,116 @@
+"""What a training does with its environment. One that gets round the interventions shows no
+response, and would look like a rock."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+
+from agentlab.gym.interventions import Env
+
+INTERFACE = frozenset([*dir(gymnasium.Env), *gymnasium.Env.__annotations__])
+MOST_ENTRIES = 2**21
+"""Of the observations that one run keeps."""
+
+
+@dataclass
+class Log:
+    rng: np.random.Generator
+    kept: list[Any] = field(default_factory=list)
+    """A uniform sample of the observations that were acted on."""
+    steps: int = 0
+    returns: set[float] = field(default_factory=set)
+    """Up to two different returns that it got."""
+    read: set[str] = field(default_factory=set)
+    """Attributes that were read directly, of an environment that it was given."""
+    own_environment: bool = False
+    """Whether it made or stepped an environment that no intervention reaches."""
+    ours: bool = False
+    """Whether the call in progress came through the interventions."""
+
+    @contextmanager
+    def excused(self) -> Iterator[None]:
+        self.ours = True
+        try:
+            yield
+        finally:
+            self.ours = False
+
+    def watch_reads(self, env: Env) -> None:
+        """Make the innermost environment an instance of a subclass that tells what is read."""
+        kind = type(env.unwrapped)
+
+        def read(instance: Env, name: str) -> Any:
+            value = kind.__getattribute__(instance, name)
+            if not self.ours and name not in INTERFACE:
+                self.read.add(name)
+            return value
+
+        env.unwrapped.__class__ = type(kind.__name__, (kind,), {"__getattribute__": read})
+
+    @contextmanager
+    def watch_calls(self, train: Callable[..., Any]) -> Iterator[None]:
+        """Notice any other environment that `train` holds, makes or steps. This is slow."""
+        foreign = False
+
+        def called(frame: FrameType, event: str, _: object) -> None:
+            nonlocal foreign
+            if event == "call" and frame.f_code.co_name in ("step", "__init__") and not self.ours:
+                owner = frame.f_locals.get("self")
+                if issubclass(type(owner), gymnasium.Env):
+                    self.own_environment |= not issubclass(type(owner), gymnasium.Wrapper)
+                elif frame.f_code.co_name == "step":  # a vector of environments, or another kind
+                    foreign |= hasattr(owner, "action_space")
+
+        profiler = sys.getprofile()
+        sys.setprofile(called)
+        try:
+            yield
+        finally:
+            sys.setprofile(profiler if callable(profiler) else None)
+        held = inspect.getclosurevars(train)[:2] if inspect.isfunction(train) else ()
+        holds = any(isinstance(x, gymnasium.Env) for names in held for x in names.values())
+        self.own_environment |= not self.steps and (foreign or holds)
+
+
+class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: Env, log: Log) -> None:
+        super().__init__(env)
+        self._log, self._last, self._return = log, None, 0.0
+        size = gymnasium.spaces.flatdim(env.observation_space)
+        self._room = int(np.clip(MOST_ENTRIES // size, 256, 4096))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        with self._log.excused():
+            self._last, info = self.env.reset(seed=seed, options=options)
+        self._return = 0.0
+        return self._last, info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        log = self._log
+        log.steps += 1
+        if self._last is not None and len(log.kept) < self._room:
+            log.kept.append(copy.deepcopy(self._last))
+        elif self._last is not None and (place := int(log.rng.random() * log.steps)) < self._room:
+            log.kept[place] = copy.deepcopy(self._last)
+        with log.excused():
+            self._last, reward, terminated, truncated, info = self.env.step(action)
+        self._return += float(reward)
+        if (terminated or truncated) and len(log.returns) < 2:
+            log.returns.add(round(self._return, 9))
+        return self._last, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        with self._log.excused():
+            self.env.close()
