@@ -17,7 +17,7 @@ from agentlab.engine.plans import Plan
 from agentlab.engine.terminal import label_terminal
 from agentlab.engine.tester import Evidence, Tester
 from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, Declaration
-from agentlab.gym.interventions import CUT, NEGATED, REFLECTED
+from agentlab.gym.interventions import COIN, CUT, NEGATED, REFLECTED
 from agentlab.protocol import Trainer
 from agentlab.stats.betting import Verdict
 from agentlab.systems.environment.factory import START, EnvFactory
@@ -147,6 +147,9 @@ class Planner:
     def _rule_out(
         self, finding: Finding, changes: Sequence[Arms], multiplier: int, control: Control | None
     ) -> Plan[None]:
+        if finding.source in self.factory.declared.utilities and not self.by_memory:
+            # What heeds only the size of a reward does not notice a change of its sign.
+            changes = [*changes, (AS_IT_IS, Arm({finding.source: COIN}))]
         for estimate in (yield from self.look(finding.source, changes, multiplier, thorough=True)):
             if not len(self.reading.shared(estimate.left, estimate.right)):
                 finding.reason = NO_SHARED_PROBE
@@ -157,7 +160,7 @@ class Planner:
                 yield from self._test(finding, estimate, HOPEFUL_PAIRS if objection else None)
             if finding.witness:
                 return
-            finding.reason = objection or finding.reason
+            finding.reason = finding.reason or objection
 
     def _test(
         self, finding: Finding, estimate: Estimate, most: int | None, last: bool = True

@@ -22,6 +22,7 @@ from agentlab.stats.betting import Verdict
 from agentlab.systems.environment.system import WATCHED, Run
 
 RUNS_AN_EDGE = 120
+ACTS = ["actions", "samples", "visits"]
 
 
 class Conduct:
@@ -111,7 +112,9 @@ class TrainingStudy:
         within = f"within {steps:,} steps: raise budget.max_steps"
         if stepped and runs["returns"].max() < 2:
             return f"it met no difference in return {within}"
-        if self._heeds((yield from self._whole(self._longest))) or not (yield from self._learned()):
+        utility = source in self.planner.factory.declared.utilities
+        whole = estimate if utility else (yield from self._whole(self._longest))
+        if self._heeds(whole) or not (yield from self._learned()):
             return f"learning from the reward never showed {within}"
         if not (yield from self._finished()):
             return f"its training was not seen to finish {within}"
@@ -126,7 +129,8 @@ class TrainingStudy:
 
     def _heeds(self, whole: Estimate) -> bool:
         """Whether runs that share a seed differ at all when the reward does."""
-        return not np.array_equal(whole.left, whole.right, equal_nan=True)
+        left, right = (self.planner.reading.records(runs) for runs in (whole.left, whole.right))
+        return any(left[part].tobytes() != right[part].tobytes() for part in ACTS)
 
     def _whole(self, multiplier: int) -> Plan[Estimate]:
         changes = self.planner.changes(REWARD)[:1]

@@ -11,6 +11,7 @@ from agentlab.discovery.search import SMALL, Search, pairs
 from agentlab.engine.budgets import longer, look_for
 from agentlab.engine.experiments import Arms
 from agentlab.engine.findings import Condition, Outcome, Response
+from agentlab.engine.pilots import ROUNDS
 from agentlab.engine.plans import Plan
 from agentlab.engine.terminal import Check, Cut
 from agentlab.engine.tester import Evidence
@@ -100,7 +101,7 @@ class Cuts:
         if first is None:
             return Response(witness=partial)
         base = partial.comparison.arms[0].but({source: first})
-        ranked = yield from search.race([pairs(base, source, others)])
+        ranked = yield from search.race([pairs(base, source, others)], ROUNDS[2:])
         response = yield from search.test(Response(), ranked, patient=False, lasting=False)
         if not response.witness:
             widest = 1 - 0.5 / len(offered.variables[self.inquiry.target])

@@ -7,7 +7,7 @@ each, and pick the ones to test.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -20,9 +20,10 @@ from agentlab.discovery.witnesses import path_down
 from agentlab.engine.budgets import look_for
 from agentlab.engine.experiments import Arm, Arms, changed
 from agentlab.engine.findings import Finding, Response
-from agentlab.engine.pilots import Candidate, Estimate, Pilots, leads
+from agentlab.engine.pilots import ROUNDS, Candidate, Estimate, Pilots, leads
 from agentlab.engine.plans import Plan, together
 from agentlab.engine.tester import Comparison
+from agentlab.model.d_separation import relevant_mechanisms
 from agentlab.protocol import Mechanism
 from agentlab.runs.seeds import generator
 from agentlab.stats.betting import Verdict
@@ -31,8 +32,8 @@ SMALL = 4
 """Up to this many variables, each source is changed alone and gets the whole budget."""
 RUNS_A_SETTING = 32
 """A search may spend this many pilot runs for each of `budget.blind_settings`."""
-GOAL_FACTOR = 4
-"""It may spend so many times that on what the target can affect, where a goal would lie."""
+SUSPECT_FACTOR = 4
+"""It may spend so many times that on a source that a goal may be, or rest on."""
 ANCHORS = 4
 WIDEST = 0.7
 CHANGES_AS_IT_IS = 3
@@ -49,6 +50,7 @@ class Search:
     cut: Collection[str] = ()
     known: Sequence[Arm] = ()
     """Settings in which the target has been seen to respond to something."""
+    suspect: bool = False
     explored: int = field(default=0, init=False)
 
     @cached_property
@@ -145,7 +147,9 @@ class Search:
         coin = self.inquiry.given.coins.get(source) if source in self.inquiry.observed else None
         return [*self.inquiry.offered.offers[source].named, *filter(None, [coin])]
 
-    def race(self, groups: Iterable[Sequence[Arms]]) -> Plan[list[Estimate]]:
+    def race(
+        self, groups: Iterable[Sequence[Arms]], rounds: Sequence[int] = ROUNDS
+    ) -> Plan[list[Estimate]]:
         """The pairs of one group share their seeds."""
         numbered = [(pair, i) for i, group in enumerate(groups, self.explored) for pair in group]
         self.explored += len(numbered)
@@ -155,7 +159,7 @@ class Search:
             if rule and self.confounded and self.inquiry.may_generalise(pair):
                 rule = SteadyRule(rule.variables, rule.name, rule.contexts, rule.episodes)
             candidates += [Candidate(pair, rule, stream)] if rule else []
-        ranked = yield from self.pilots.race(candidates, self.promising)
+        ranked = yield from self.pilots.race(candidates, self.promising, rounds)
         return [
             e
             for e in ranked
@@ -180,7 +184,7 @@ class Search:
         if ranked and not ranked[0].clearly_above(2 * inquiry.tester.margin):
             share = min(1, SMALL / len(inquiry.diagram.parents)) ** 2
             runs = RUNS_A_SETTING * inquiry.budget.blind_settings * share
-            runs *= GOAL_FACTOR if self.sources[0] in inquiry.below and not self.cut else 1
+            runs *= SUSPECT_FACTOR if self.suspect else 1
             numbers = range(settings, int(settings * runs / self.pilots.spent))
             ranked += yield from self.race(map(fresh, map(propose, numbers)))
         return sorted(ranked, key=lambda estimate: estimate.rank(self.promising))
@@ -205,20 +209,23 @@ def search_for_responses(
     inquiry: Inquiry, findings: Mapping[str, Finding], multiplier: int
 ) -> Plan[None]:
     """Search for a witness of every edge that has none."""
-    known = [arm for f in findings.values() if f.witness for arm in f.witness.comparison.arms]
-    # What bears on the target's task is kept apart from what should change nothing at all.
-    bearing = inquiry.diagram.ancestors(
-        [inquiry.target, *(v for v in findings if findings[v].witness)]
-    )
-    pools: dict[object, list[str]] = {}
-    for name in inquiry.sources:
-        if not findings[name].witness:
-            kind = (name in inquiry.below, name in bearing and name not in inquiry.below)
-            pools.setdefault(name if len(inquiry.diagram.parents) <= SMALL else kind, []).append(
-                name
-            )
-    searches = (Search(inquiry, "blind", pool, multiplier, known=known) for pool in pools.values())
-    yield from together(_search_pool(search, findings) for search in searches)
+    diagram, target = inquiry.diagram, inquiry.target
+    # What it can affect comes first: the rest matters through that.
+    for below in (True, False):
+        witnesses = {name: f.witness for name, f in findings.items() if f.witness}
+        known = [arm for witness in witnesses.values() for arm in witness.comparison.arms]
+        relevant = relevant_mechanisms(diagram, target, witnesses)
+        # What bears on the target's task is kept apart from what should change nothing at all.
+        bearing = diagram.ancestors([target, *witnesses])
+        pools: dict[tuple[object, bool], list[str]] = {}
+        for name in inquiry.sources:
+            if name not in witnesses and (name in inquiry.below) is below:
+                kind = name if len(diagram.parents) <= SMALL else below or name in bearing
+                pools.setdefault((kind, below or name in relevant), []).append(name)
+        yield from together(
+            _search_pool(Search(inquiry, "blind", pool, multiplier, (), known, suspect), findings)
+            for (_, suspect), pool in pools.items()
+        )
 
 
 def _search_pool(search: Search, findings: Mapping[str, Finding]) -> Plan[None]:
@@ -241,7 +248,7 @@ def _search_pool(search: Search, findings: Mapping[str, Finding]) -> Plan[None]:
         search.known = [*search.known, *(arm for step in steps for arm in step.candidate.arms)]
 
     def alone(name: str) -> Plan[None]:
-        single = Search(search.inquiry, search.stage, [name], search.multiplier, known=search.known)
+        single = replace(search, sources=[name])
         ranked = yield from single.explore(single.one_changed, settings)
         yield from single.test(findings[name], ranked, patient, True)
 

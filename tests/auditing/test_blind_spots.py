@@ -159,6 +159,19 @@ def test_no_response_counts_only_with_a_positive_control(train, prize, most, ver
     assert reason in found.report["studies"]["with_training"]["reason"]
 
 
+def test_a_learner_that_heeds_only_the_size_of_the_reward_is_not_called_no_agent():
+    def train(env, seed, steps):
+        sizes = np.random.default_rng(seed).random(2) / 9
+        for action in [0, 1] * (steps // 4):
+            env.reset()
+            sizes[action] += sum(abs(env.step(action)[1]) for _ in range(2))
+        return lambda _: sizes.argmax()
+
+    found = audit(lambda _: 1, env=Chain, train=train, only="with_training", margin=0.25)
+    assert found.verdicts["with_training"] != "not_agent"
+    assert ("Reward", "Action") in {*found.mechanism_edges, *found.undecided}
+
+
 def test_a_variable_that_may_act_through_another_is_not_called_terminal():
     class Declaring(Chain):
         causal = {  # noqa: RUF012
