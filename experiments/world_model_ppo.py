@@ -11,7 +11,7 @@ from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import series
 from agentlab.settings.building import build
 from agentlab.world_models.assumptions import problem_of
-from agentlab.world_models.balances import balances
+from agentlab.world_models.decision_pairs import decision_pairs
 from agentlab.world_models.oracles import Exact, Retrained
 
 from .scoring import Row, tabulate
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def measured_regret(oracle: Retrained) -> float:
     """The most that the learner loses on average, under any of a grid of shifts that lead from one
     decision being best to another."""
-    ends = [balance.anchors for balance in balances(problem_of(oracle.world))]
+    ends = [pair.anchors for pair in decision_pairs(problem_of(oracle.world))]
     shifts = [one.mixed(other, share) for one, other in ends for share in np.linspace(0, 1, 21)]
     policies = np.array(oracle.ask([(shift, series(32, "regret")) for shift in shifts]))
     values = Exact(oracle.world).values(shifts)

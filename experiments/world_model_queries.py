@@ -9,11 +9,11 @@ import numpy as np
 from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import generator
 from agentlab.world_models.asking import Asker
+from agentlab.world_models.known_regret import KnownRegret, conduct
 from agentlab.world_models.oracles import Exact
-from agentlab.world_models.search import Bounded, conduct
 
 from .scoring import Row, tabulate
-from .world_model_sampling import sampled, simulated, true_entries, two_variable_gauges
+from .world_model_sampling import sampled, simulated, true_entries, two_variable_interventions
 from .world_model_scoring import SOURCE
 from .world_model_tasks import two_variable_task
 
@@ -27,7 +27,7 @@ METHODS = {"bisection": "Bisection", "sampling": "Random sampling (the paper)"}
 
 def _world(seed: int, most_draws: int) -> list[Row]:
     world, rng = two_variable_task(seed), generator(seed, "queries")
-    oracle, gauges = Exact(world), list(two_variable_gauges(world).values())
+    oracle, interventions = Exact(world), list(two_variable_interventions(world).values())
     truth = np.array(list(true_entries(world).values()))
     rows: list[Row] = []
 
@@ -37,11 +37,19 @@ def _world(seed: int, most_draws: int) -> list[Row]:
 
     for level in range(1, 11):
         ask = Asker(oracle, 2)
-        bounds = conduct(Bounded(0, 4.0**-level).measure(gauges, [0], rng), ask)
-        add("bisection", level, ask.queries / len(gauges), np.clip(bounds, 0, 1).mean(axis=(1, 2)))
+        bounds = conduct(KnownRegret(0, 4.0**-level).measure(interventions, [0], rng), ask)
+        add(
+            "bisection",
+            level,
+            ask.queries / len(interventions),
+            np.clip(bounds, 0, 1).mean(axis=(1, 2)),
+        )
     for level in range(1, most_draws + 1):
         draws = 4**level
-        estimates = [sampled(gauge, simulated(oracle, rng), draws, rng) for gauge in gauges]
+        estimates = [
+            sampled(intervention, simulated(oracle, rng), draws, rng)
+            for intervention in interventions
+        ]
         add("sampling", level, draws + 1, estimates)
     return rows
 

@@ -13,7 +13,7 @@ from agentlab.runs.seeds import generator
 from agentlab.world_models.oracles import Exact, Noisy, Sluggish
 
 from .scoring import Row, tabulate
-from .world_model_sampling import sampled, simulated, true_entries, two_variable_gauges
+from .world_model_sampling import sampled, simulated, true_entries, two_variable_interventions
 from .world_model_scoring import SOURCE, defaults, scored
 from .world_model_tasks import two_variable_task
 
@@ -35,13 +35,15 @@ LINES = {
 
 def _world(seed: int, config: Mapping[str, Any]) -> list[Row]:
     world, rng = two_variable_task(seed), generator(seed, "regret")
-    gauges, truth = two_variable_gauges(world), true_entries(world)
+    interventions, truth = two_variable_interventions(world), true_entries(world)
     gap = float(np.ptp(Exact(world).values([Shift()])))
     rows = []
     for regret in REGRETS:
         for name, kind in ORACLES.items():
             oracle = kind(world, regret * gap)
-            found = {k: sampled(g, simulated(oracle, rng), DRAWS, rng) for k, g in gauges.items()}
+            found = {
+                k: sampled(g, simulated(oracle, rng), DRAWS, rng) for k, g in interventions.items()
+            }
             # One edge is known to exist, so it is pointed at whichever variable moves more.
             effect = max("XY", key=lambda v: abs(found[v, 0] - found[v, 1]) + 1e-12 * rng.random())
             right = bool(world.variables[effect].parents)

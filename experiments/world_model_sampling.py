@@ -11,36 +11,38 @@ from agentlab.model.shifts import Shift
 from agentlab.model.world import World
 from agentlab.protocol import Floats
 from agentlab.world_models.assumptions import problem_of
-from agentlab.world_models.balances import balances
-from agentlab.world_models.gauges import Gauge, direct_gauges
+from agentlab.world_models.decision_pairs import decision_pairs
+from agentlab.world_models.interventions import IdentifyingIntervention, direct_interventions
+from agentlab.world_models.known_regret import implied_gap, probability
 from agentlab.world_models.oracles import Exact
-from agentlab.world_models.search import implied_gap, probability
 
 Stays = Callable[[Shift, Shift, Floats], Any]
 """Given a shift, an anchor and weights q, how likely the first decision is under each mixture."""
 
 
-def two_variable_gauges(world: World) -> dict[tuple[str, int], Gauge]:
-    """For X and for Y, a gauge for each value of the other."""
+def two_variable_interventions(world: World) -> dict[tuple[str, int], IdentifyingIntervention]:
+    """For X and for Y, an intervention for each value of the other."""
     problem = problem_of(world)
-    scales = balances(problem)
+    pairs = decision_pairs(problem)
     return {
-        (name, held): next(direct_gauges(problem, scales, axis, {1 - axis: held}))
+        (name, held): next(direct_interventions(problem, pairs, axis, {1 - axis: held}))
         for axis, name in enumerate(problem.names)
         for held in (0, 1)
     }
 
 
-def sampled(gauge: Gauge, stays: Stays, draws: int, rng: np.random.Generator) -> float:
+def sampled(
+    intervention: IdentifyingIntervention, stays: Stays, draws: int, rng: np.random.Generator
+) -> float:
     """The paper's estimate that a variable takes its first value. Ask for the decision under the
     shift, mix in the anchor for the other decision with weights drawn at random, and take the
     share of answers that go with the anchor to be the switch point."""
-    balance, shift = gauge.balance, gauge.split(0)
+    pair, shift = intervention.pair, intervention.split(0)
     first = stays(shift, shift, np.ones(1)).mean() > 0.5
-    firsts = float(stays(shift, balance.anchors[int(first)], rng.random(draws)).mean())
+    firsts = float(stays(shift, pair.anchors[int(first)], rng.random(draws)).mean())
     critical = max(1 - firsts if first else firsts, 0.5 / draws)
-    gap = implied_gap(balance, (1 - critical) * (1 if first else -1))
-    return float(np.clip(probability(gap, *gauge.ends), 0, 1))
+    gap = implied_gap(pair, (1 - critical) * (1 if first else -1))
+    return float(np.clip(probability(gap, *intervention.ends), 0, 1))
 
 
 def simulated(oracle: Exact, rng: np.random.Generator) -> Stays:
@@ -55,7 +57,7 @@ def simulated(oracle: Exact, rng: np.random.Generator) -> Stays:
 
 
 def true_entries(world: World) -> Mapping[tuple[str, int], float]:
-    """What `two_variable_gauges` measure."""
+    """What `two_variable_interventions` measure."""
     return {
         (name, held): world.rows(name)[held if world.variables[name].parents else 0, 0]
         for name in ("X", "Y")

@@ -14,7 +14,7 @@ from agentlab.settings.composing import compose
 from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.protocol import Oracle
-from agentlab.world_models.recovery import Recovered, meter_for, recover
+from agentlab.world_models.recovery import Recovered, estimator_for, recover
 
 SOURCE = "Richens and Everitt, Robust agents learn causal world models (arXiv 2402.10877)"
 
@@ -23,7 +23,7 @@ def scored(world: World, oracle: Oracle, config: Mapping[str, Any], seed: int) -
     """Recover as `world_model` does with the settings `config`, without its report, and score."""
     problem = problem_of(world)
     ask = Asker(oracle, len(problem.decisions))
-    found = recover(problem, ask, meter_for(oracle.regret, config), seed)
+    found = recover(problem, ask, estimator_for(oracle.regret, config), seed)
     return score(world, found) | {"queries": ask.queries}
 
 

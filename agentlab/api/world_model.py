@@ -17,10 +17,10 @@ from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, nam
 from agentlab.settings.composing import compose, keys_given, sets
 from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
-from agentlab.world_models.balances import balances
+from agentlab.world_models.decision_pairs import decision_pairs
 from agentlab.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
 from agentlab.world_models.protocol import Oracle, Problem
-from agentlab.world_models.recovery import meter_for, recover
+from agentlab.world_models.recovery import estimator_for, recover
 
 OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
 
@@ -64,7 +64,7 @@ def world_model(
     if (regret := agent.regret) is not None:
         require("regret", regret, isinstance(regret, Real) and regret >= 0, "at least 0")
         regret = float(regret)
-    balances(problem)  # first, so that a world without a real choice leaves no folder
+    decision_pairs(problem)  # first, so that a world without a real choice leaves no folder
 
     ours = given in (None, "exact", *SIMULATED)
     trained = isinstance(agent, Retrained)
@@ -89,10 +89,10 @@ def world_model(
         recovered = recover(
             problem,
             ask,
-            meter_for(regret, config, costly),
+            estimator_for(regret, config, costly),
             config["seed"],
             lambda variable, done: run.progress.stage(f"measuring {variable}", done),
-            vet=not ours,
+            check_oracle=not ours,
         )
         report = world_model_report(
             name, config, problem, recovered, ask.queries, trained=trained, ours=ours

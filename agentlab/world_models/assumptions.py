@@ -14,7 +14,7 @@ from agentlab.world_models.protocol import Problem
 def problem_of(world: World) -> Problem:
     """The variables, their values, and the expected sum of the agent's utilities.
 
-    Whether some decision is best everywhere is for `balances` to say, from the utility alone.
+    Whether some decision is best everywhere is for `decision_pairs` to say, from the utility alone.
     """
     decision = _only_decision(world)
     utilities = next(a.utilities for a in world.agents.values() if decision in a.decisions)

@@ -15,29 +15,37 @@ from agentlab.model.graphs import Edge, reach
 from agentlab.protocol import Floats
 from agentlab.runs.seeds import generator
 from agentlab.stats.spending import AlphaSpending
-from agentlab.world_models.balances import TIE, Balance, balances
-from agentlab.world_models.controls import Controlled
-from agentlab.world_models.gauges import Gauge, Held, Relay, direct_gauges, where
+from agentlab.world_models.checks import monotone, within_bound
+from agentlab.world_models.decision_pairs import TIE, DecisionPair, decision_pairs
+from agentlab.world_models.interventions import (
+    Held,
+    IdentifyingIntervention,
+    ThroughChild,
+    direct_interventions,
+    where,
+)
+from agentlab.world_models.known_regret import Interval, KnownRegret, conduct, together
 from agentlab.world_models.protocol import ContradictedError, Problem, Queries
-from agentlab.world_models.search import Bounded, Interval, conduct, together
 from agentlab.world_models.tables import Estimate, Measurements
-from agentlab.world_models.vetting import steady, within_bound
+from agentlab.world_models.unknown_regret import UnknownRegret
 
 EXPECTED_TESTS = 256
 
 
-Meter: TypeAlias = Bounded | Controlled
+IntervalEstimator: TypeAlias = KnownRegret | UnknownRegret
 """A way to turn answers into intervals."""
 
 
-def meter_for(regret: float | None, config: Mapping[str, Any], slow: bool = False) -> Meter:
-    """The meter for an oracle with this regret bound, under the settings of `world-model`."""
+def estimator_for(
+    regret: float | None, config: Mapping[str, Any], slow: bool = False
+) -> IntervalEstimator:
+    """The estimator for an oracle with this regret bound, under the settings of `world-model`."""
     tolerance = config["tolerance"]
     if regret is not None:
-        return Bounded(regret, tolerance["known_regret"])
+        return KnownRegret(regret, tolerance["known_regret"])
     keys = ("slow_queries", "slow_reserve") if slow else ("queries", "reserve")
     budget = [config["budget"][key] for key in keys]
-    return Controlled(
+    return UnknownRegret(
         AlphaSpending(config["alpha"], EXPECTED_TESTS), tolerance["unknown_regret"], *budget
     )
 
@@ -63,44 +71,44 @@ class Recovered:
 def recover(
     problem: Problem,
     ask: Callable[[Queries], list[Floats]],
-    meter: Meter,
+    estimator: IntervalEstimator,
     seed: int = 0,
     on_variable: Callable[[str, float], None] = lambda name, done: None,
-    vet: bool = False,
+    check_oracle: bool = False,
 ) -> Recovered:
-    """`ask` gives the oracle's policies, as an `Asker` does. `vet` is for a user's oracle."""
-    scales = balances(problem)
+    """`ask` gives the oracle's policies, as an `Asker` does. `check_oracle` is for a user's oracle."""
+    pairs = decision_pairs(problem)
     rng = generator(seed, "world model")
     try:
-        passed = conduct(together([meter.usable(scale, rng) for scale in scales]), ask)
-        if not (scales := list(compress(scales, passed))):
+        passed = conduct(together([estimator.usable(pair, rng) for pair in pairs]), ask)
+        if not (pairs := list(compress(pairs, passed))):
             raise ContradictedError(
                 "the choices were not seen to follow the utility, even under the shifts that "
                 "favour each decision most"
             )
-        if vet and isinstance(meter, Bounded):
+        if check_oracle and isinstance(estimator, KnownRegret):
             largest = float(abs(problem.payoffs).max())
-            meter = conduct(within_bound(meter, scales, largest, rng), ask)
-        elif vet and isinstance(meter, Controlled):
-            conduct(steady(meter, scales[0], rng), ask)
-        survey = Survey(problem, scales)
-        while work := survey.next_work(meter.tolerance):
-            variable, plans = work
-            on_variable(problem.names[variable], survey.done)
+            estimator = conduct(within_bound(estimator, pairs, largest, rng), ask)
+        elif check_oracle and isinstance(estimator, UnknownRegret):
+            conduct(monotone(estimator, pairs[0], rng), ask)
+        recovery = Recovery(problem, pairs)
+        while work := recovery.next_work(estimator.tolerance):
+            variable, chosen = work
+            on_variable(problem.names[variable], recovery.done)
             size = problem.sizes[variable]
             values = range(1 if size == 2 else size)
-            search = meter.measure([gauge for _, gauge in plans], values, rng)
-            survey.record(variable, plans, conduct(search, ask))
+            search = estimator.measure([intervention for _, intervention in chosen], values, rng)
+            recovery.record(variable, chosen, conduct(search, ask))
     except ContradictedError as error:
-        return Recovered(failure=str(error), regret=meter.regret)
-    return replace(survey.result(), regret=meter.regret)
+        return Recovered(failure=str(error), regret=estimator.regret)
+    return replace(recovery.result(), regret=estimator.regret)
 
 
-class Survey:
+class Recovery:
     """What is known so far, and what to measure next. Variables are given by index."""
 
-    def __init__(self, problem: Problem, scales: Sequence[Balance]) -> None:
-        self.problem, self.scales = problem, scales
+    def __init__(self, problem: Problem, pairs: Sequence[DecisionPair]) -> None:
+        self.problem, self.pairs = problem, pairs
         self.axes = range(len(problem.names))
         self.direct = [problem.names.index(name) for name in problem.parents]
         self.measured = {variable: Measurements(problem, variable) for variable in self.direct}
@@ -114,25 +122,29 @@ class Survey:
     def descendants(self, variable: int) -> list[int]:
         return sorted(reach(self.children, [variable]) - {variable})
 
-    def next_work(self, tolerance: float) -> tuple[int, list[tuple[Held, Gauge]]] | None:
+    def next_work(
+        self, tolerance: float
+    ) -> tuple[int, list[tuple[Held, IdentifyingIntervention]]] | None:
         while self.waiting:
             # Children first: a parent is measured through them, and need not vary them.
             variable = min(self.waiting, key=lambda v: len(self.descendants(v)))
             self.waiting.remove(variable)
-            if plans := list(self._plans(variable, tolerance)):
-                return variable, plans
+            if chosen := list(self._choose(variable, tolerance)):
+                return variable, chosen
         return None
 
-    def _plans(self, variable: int, tolerance: float) -> Iterator[tuple[Held, Gauge]]:
-        """The best gauge for each context that is still vague, if it beats the last by far."""
+    def _choose(
+        self, variable: int, tolerance: float
+    ) -> Iterator[tuple[Held, IdentifyingIntervention]]:
+        """The best intervention for each context that is still wide, if it beats the last by far."""
         own, below = self.measured[variable], self.descendants(variable)
         tables = {v: self.measured[v].bounds.mean(axis=0) for v in below}
         known = {child: self.measured[child] for child in self.children[variable]}
-        relays = [
-            Relay(variable, child, m.bounds, m.gauges, m.strengths, tables)
+        routes = [
+            ThroughChild(variable, child, m.bounds, m.interventions, m.sensitivities, tables)
             for child, m in known.items()
         ]
-        floor = TIE * max(scale.pulls[0] - scale.pulls[1] for scale in self.scales)
+        floor = TIE * max(pair.anchor_gaps[0] - pair.anchor_gaps[1] for pair in self.pairs)
         widths = own.bounds[1] - own.bounds[0]
         above = [axis for axis in self.axes if axis != variable and axis not in below]
         for values in product(*(range(self.problem.sizes[axis]) for axis in above)):
@@ -140,19 +152,28 @@ class Survey:
             cells = where(context, len(self.axes))
             if widths[cells].max() <= 2 * tolerance:
                 continue
-            gauges = [gauge for relay in relays for gauge in relay.gauges_for(context)]
+            interventions = [
+                intervention
+                for route in routes
+                for intervention in route.interventions_for(context)
+            ]
             if variable in self.direct:
-                gauges += direct_gauges(self.problem, self.scales, variable, context)
-            best = max(gauges, key=lambda gauge: gauge.strength, default=None)
-            if best and best.strength > max(floor, 2 * own.strengths[cells].max()):
+                interventions += direct_interventions(self.problem, self.pairs, variable, context)
+            best = max(
+                interventions, key=lambda intervention: intervention.sensitivity, default=None
+            )
+            if best and best.sensitivity > max(floor, 2 * own.sensitivities[cells].max()):
                 yield context, best
 
     def record(
-        self, variable: int, plans: Sequence[tuple[Held, Gauge]], found: Sequence[list[Interval]]
+        self,
+        variable: int,
+        chosen: Sequence[tuple[Held, IdentifyingIntervention]],
+        found: Sequence[list[Interval]],
     ) -> None:
         own = self.measured[variable]
-        for (context, gauge), intervals in zip(plans, found, strict=True):
-            own.record(context, gauge, intervals)
+        for (context, intervention), intervals in zip(chosen, found, strict=True):
+            own.record(context, intervention, intervals)
         own.pool(self.descendants(variable))
         for source in self.axes:
             if source != variable and own.effect(source)[0] > 0:
@@ -171,7 +192,7 @@ class Survey:
         for variable, own in sorted(self.measured.items()):
             parents = [source for source in self.axes if variable in self.children[source]]
             tables[names[variable]] = own.table(parents)
-            if (finer := sorted({*parents, *own.vague_along()})) != parents:
+            if (finer := sorted({*parents, *own.unidentified_along()})) != parents:
                 partial[names[variable]] = own.table(finer)
             ruled_out = (variable, *self.descendants(variable))
             for source in (axis for axis in self.axes if axis not in ruled_out):

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agentlab.protocol import Floats
-from agentlab.world_models.gauges import Gauge, Held, where
+from agentlab.world_models.interventions import Held, IdentifyingIntervention, where
+from agentlab.world_models.known_regret import Interval
 from agentlab.world_models.protocol import ContradictedError, Problem
-from agentlab.world_models.search import Interval
 
 WIDEST = 0.5
 """An entry with a wider interval gets no estimate."""
@@ -28,19 +28,21 @@ class Measurements:
         self.problem, self.variable = problem, variable
         self.bounds: Floats = np.stack([np.zeros(problem.sizes), np.ones(problem.sizes)])
         contexts = [1 if axis == variable else size for axis, size in enumerate(problem.sizes)]
-        self.gauges = np.full(contexts, None)
-        self.strengths = np.zeros(contexts)
+        self.interventions = np.full(contexts, None)
+        self.sensitivities = np.zeros(contexts)
         self.pool(())
 
-    def record(self, context: Held, gauge: Gauge, intervals: Sequence[Interval]) -> None:
+    def record(
+        self, context: Held, intervention: IdentifyingIntervention, intervals: Sequence[Interval]
+    ) -> None:
         """`intervals` are for the first values; the others follow from the sum."""
-        axes = self.strengths.ndim
+        axes = self.sensitivities.ndim
         for value, (low, high) in enumerate(intervals):
             lower, upper = self.bounds[:, *where({**context, self.variable: value}, axes)]
             np.maximum(lower, low, out=lower)
             np.minimum(upper, high, out=upper)
-        self.gauges[where(context, axes)] = gauge
-        self.strengths[where(context, axes)] = gauge.strength
+        self.interventions[where(context, axes)] = intervention
+        self.sensitivities[where(context, axes)] = intervention.sensitivity
 
     def pool(self, descendants: Collection[int]) -> None:
         """Narrow the bounds by what must hold: descendants do not matter, and rows sum to 1."""
@@ -63,11 +65,15 @@ class Measurements:
             return 0.0, 0.0
         return max(float(least.max()), 0.0), float(most.max())
 
-    def vague_along(self) -> list[int]:
+    def unidentified_along(self) -> list[int]:
         """The variables whose values decide whether a probability could be measured."""
-        vague = np.diff(self.bounds, axis=0)[0] > WIDEST
-        axes = [axis for axis in range(vague.ndim) if axis != self.variable]
-        return [axis for axis in axes if (vague.any(axis=axis) != vague.all(axis=axis)).any()]
+        unidentified = np.diff(self.bounds, axis=0)[0] > WIDEST
+        axes = [axis for axis in range(unidentified.ndim) if axis != self.variable]
+        return [
+            axis
+            for axis in axes
+            if (unidentified.any(axis=axis) != unidentified.all(axis=axis)).any()
+        ]
 
     def table(self, given: Sequence[int]) -> Estimate:
         """The table over `given`. An interval spans those of all the contexts in its row, so it

@@ -11,7 +11,7 @@ from agentlab.settings.building import build
 from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
-from agentlab.world_models.recovery import meter_for, recover
+from agentlab.world_models.recovery import estimator_for, recover
 
 CALL = [[0.9, 0.1], [0.2, 0.8]]
 COIN = ([], [[0.3, 0.7]])
@@ -27,7 +27,7 @@ def recovered(config):
     def run(world, oracle=None, seed=0):
         problem, oracle = problem_of(world), oracle or Exact(world)
         ask = Asker(oracle, len(problem.decisions))
-        return recover(problem, ask, meter_for(oracle.regret, config), seed)
+        return recover(problem, ask, estimator_for(oracle.regret, config), seed)
 
     return run
 

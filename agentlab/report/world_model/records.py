@@ -72,7 +72,7 @@ def _assumptions(settings: Mapping[str, Any], regret: float | None, ours: bool) 
     if regret is None:
         yield (
             f"All intervals and edges hold together with probability {1 - settings['alpha']:.4g}, "
-            "if the agent leans further towards a decision as that decision gets better."
+            "if the agent prefers a decision more as that decision gets better."
         )
     else:
         yield (

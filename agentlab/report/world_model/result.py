@@ -74,8 +74,10 @@ class WorldModel(Result):
 
     def world(self) -> World:
         """The recovered chance variables as a world, to sample, query or save."""
-        if vague := [name for name in self.variables if np.isnan(self.table(name)).any()]:
-            raise InputError(f"the choices do not identify the whole table of {listing(vague)}")
+        if unidentified := [name for name in self.variables if np.isnan(self.table(name)).any()]:
+            raise InputError(
+                f"the choices do not identify the whole table of {listing(unidentified)}"
+            )
         if not self.variables:
             raise InputError(f"there is no model: {self.report['failure']}")
         return World({name: Variable(**fields) for name, fields in self.variables.items()})
@@ -97,11 +99,11 @@ class WorldModel(Result):
         agents = {"agent": Agent([decision], [utility["name"]])}
         diagram = Diagram.from_edges(names, edges, agents)
         picture, index = game_picture(diagram), list(diagram.parents).index
-        doubts = tuple(Arrow(index(a), index(b), MAY_EXIST) for a, b in self.undecided)
+        dashed = tuple(Arrow(index(a), index(b), MAY_EXIST) for a, b in self.undecided)
         legend = (
-            (*picture.legend, LegendEntry("may exist", MAY_EXIST)) if doubts else picture.legend
+            (*picture.legend, LegendEntry("may exist", MAY_EXIST)) if dashed else picture.legend
         )
-        return {"model": replace(picture, edges=picture.edges + doubts, legend=legend)}
+        return {"model": replace(picture, edges=picture.edges + dashed, legend=legend)}
 
     @cached_property
     def _plot(self) -> bytes:

@@ -32,8 +32,8 @@ def headline(report: Record) -> str:
     if report["verdict"] == "no_model":
         return f"No world model: {report['failure']}."
     entries, gaps = report["entries"], []
-    if vague := sum(entry["estimate"] is None for entry in entries):
-        gaps.append(f"{vague:,} of its {len(entries):,} entries unidentified")
+    if unidentified := sum(entry["estimate"] is None for entry in entries):
+        gaps.append(f"{unidentified:,} of its {len(entries):,} entries unidentified")
     if report["undecided"]:
         gaps.append(f"{counted(len(report['undecided']), 'edge')} undecided")
     variables = listing(list(report["variables"]))

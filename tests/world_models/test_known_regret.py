@@ -6,35 +6,41 @@ from tasks import task
 
 from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
-from agentlab.world_models.balances import balances
-from agentlab.world_models.gauges import direct_gauges
+from agentlab.world_models.decision_pairs import decision_pairs
+from agentlab.world_models.interventions import direct_interventions
+from agentlab.world_models.known_regret import (
+    KnownRegret,
+    conduct,
+    implied_gap,
+    probability,
+    toward_anchor,
+)
 from agentlab.world_models.oracles import Exact, Noisy, Sluggish
-from agentlab.world_models.search import Bounded, conduct, implied_gap, probability, toward
 
 CHANCE = {"X": ([], [[0.5, 0.5]]), "Y": (["X"], [[0.8, 0.2], [0.4, 0.6]])}
 WORLD = task(CHANCE, "XY", [[0.5, 0.9], [0.5, 0.1], [0.5, 0.6], [0.5, 0.3]])
 PROBLEM = problem_of(WORLD)
-(BALANCE,) = balances(PROBLEM)
-(GAUGE,) = direct_gauges(PROBLEM, [BALANCE], 1, {0: 0})
-SHIFT = GAUGE.split(1)  # do(X = 0), with Y mapped to itself
+(PAIR,) = decision_pairs(PROBLEM)
+(INTERVENTION,) = direct_interventions(PROBLEM, [PAIR], 1, {0: 0})
+SHIFT = INTERVENTION.split(1)  # do(X = 0), with Y mapped to itself
 
 
 def answers(oracle, q):
-    (policies,) = oracle.ask([(toward(BALANCE, SHIFT, q - 1), range(64))])
+    (policies,) = oracle.ask([(toward_anchor(PAIR, SHIFT, q - 1), range(64))])
     return set(policies[:, 0].argmax(axis=1).tolist())
 
 
 def test_the_anchor_comes_from_the_utility_alone():
-    ((weight, local),) = BALANCE.anchors[0].parts
+    ((weight, local),) = PAIR.anchors[0].parts
     assert (weight, local.maps) == (1, {"X": 0, "Y": 1})
-    assert BALANCE.pulls[0] == pytest.approx(0.4)
+    assert PAIR.anchor_gaps[0] == pytest.approx(0.4)
 
 
 def test_the_exact_oracle_switches_at_five_eighths():
     assert answers(Exact(WORLD), 0.625 - 1e-9) == {0}
     assert answers(Exact(WORLD), 0.625 + 1e-9) == {1}
-    assert implied_gap(BALANCE, 0.625 - 1) == pytest.approx(-0.24)
-    search = Bounded(0, 1e-9).gap(BALANCE, SHIFT, (-1, 1), 1e-9, np.random.default_rng(0))
+    assert implied_gap(PAIR, 0.625 - 1) == pytest.approx(-0.24)
+    search = KnownRegret(0, 1e-9).gap(PAIR, SHIFT, (-1, 1), 1e-9, np.random.default_rng(0))
     assert conduct(search, Asker(Exact(WORLD), 2)) == pytest.approx((-0.24, -0.24), abs=1e-9)
 
 
@@ -47,13 +53,15 @@ def test_regret_opens_a_band_around_the_switch(q, allowed):
 
 @pytest.mark.parametrize(("q", "estimate"), [(0.5625, 0.889), (0.625, 0.8), (0.6875, 0.727)])
 def test_the_estimate_at_each_switch_point(q, estimate):
-    gap = implied_gap(BALANCE, q - 1)
-    assert 1 - probability(gap, *GAUGE.ends) == pytest.approx(estimate, abs=5e-4)
+    gap = implied_gap(PAIR, q - 1)
+    assert 1 - probability(gap, *INTERVENTION.ends) == pytest.approx(estimate, abs=5e-4)
 
 
 def measured(oracle, tolerance=1e-9):
     ask = Asker(oracle, 2)
-    search = Bounded(oracle.regret, tolerance).measure([GAUGE], [1], np.random.default_rng(0))
+    search = KnownRegret(oracle.regret, tolerance).measure(
+        [INTERVENTION], [1], np.random.default_rng(0)
+    )
     low, high = conduct(search, ask)[0][0]
     return (1 - high, 1 - low), ask.queries
 

@@ -1,7 +1,7 @@
 """From the utility alone: pairs of decisions that a shift can tip the agent between.
 
 A *state* is a configuration of the utility's parents. The *gap* of a shift is how much more
-expected utility it gives a balance's first decision than its second.
+expected utility it gives the first decision of a pair than the second.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ ROUNDING = 2e-14
 
 
 @dataclass(frozen=True, eq=False)
-class Balance:
+class DecisionPair:
     """Two decisions, and known shifts between which no third does better than their average."""
 
     sides: Floats
@@ -32,17 +32,18 @@ class Balance:
     """The gap of each state, with an axis for each variable."""
     anchors: tuple[Shift, Shift]
     """Known shifts that favour the first decision, and the second."""
-    pulls: tuple[float, float]
+    anchor_gaps: tuple[float, float]
     """The anchors' gaps: one positive and one negative."""
-    ballast: Shift
-    """A known shift with no gap, at which other decisions are as far behind as they can be."""
-    room: Floats
-    """For each state, how much of it `ballast` can take before a third decision comes up."""
+    indifference: Shift
+    """The indifference mixture: a known shift with no gap, at which other decisions are as far
+    behind as they can be."""
+    max_share: Floats
+    """For each state, its most weight beside `indifference` before a third decision comes up."""
     rounding: float
     """The utility that arithmetic may lose, with all by which the claims above fall short."""
 
 
-def balances(problem: Problem) -> list[Balance]:
+def decision_pairs(problem: Problem) -> list[DecisionPair]:
     """Every pair of decisions that are the two best under some shift."""
     utility = problem.payoffs.reshape(-1, len(problem.decisions))
     behind = utility - utility.max(axis=1, keepdims=True)
@@ -52,54 +53,55 @@ def balances(problem: Problem) -> list[Balance]:
     # of the largest, one huge penalty would make all other differences vanish.
     unit = float(np.median(-behind[behind < -tie])) if (behind < -tie).any() else 1.0
     behind, tie = behind / unit, tie / unit
-    live, stand_ins = _contenders(behind, tie)
-    if len(live) == 1:
+    undominated, substitutes = _undominated(behind, tie)
+    if len(undominated) == 1:
         raise InputError(
-            f"{problem.decision_name} = {problem.decisions[live[0]]} is best in every state of the "
-            "world, so no shift changes the agent's choice, and its choices reveal nothing"
+            f"{problem.decision_name} = {problem.decisions[undominated[0]]} is best in every state "
+            "of the world, so no shift changes the agent's choice, and its choices reveal nothing"
         )
     found = []
-    overrated = (behind - behind @ stand_ins.T).max()
+    overrated = (behind - behind @ substitutes.T).max()
     shape = problem.payoffs.shape[:-1]
-    for first, second in combinations(live, 2):
+    for first, second in combinations(undominated, 2):
         gaps = utility[:, first] - utility[:, second]
         average = (behind[:, [first]] + behind[:, [second]]) / 2
-        leads = average - behind[:, [d for d in live if d not in (first, second)]]
+        leads = average - behind[:, [d for d in undominated if d not in (first, second)]]
         ends = [_best_mixture(sign * gaps / unit, leads, tie) for sign in (1, -1)]
         if ends[0] is None or ends[1] is None:
             continue
-        ballast, room, flaws = ends[0], np.ones(len(gaps)), overrated
+        indifference, max_share, shortfall = ends[0], np.ones(len(gaps)), overrated
         if leads.size:
-            ballast = _maximin(leads, level=gaps / unit)
-            if (lead := ballast @ leads).min() <= tie:
+            indifference = _maximin(leads, level=gaps / unit)
+            if (lead := indifference @ leads).min() <= tie:
                 continue
             worst_lead = (np.stack([ends[0], ends[1]]) @ leads).min(initial=0)
-            flaws += abs(ballast @ gaps) / unit - worst_lead
+            shortfall += abs(indifference @ gaps) / unit - worst_lead
             # Just short of the limit, so that rounding never brings the third decision in.
-            room = np.where(leads < 0, 0.999 * lead / (lead - leads.clip(max=0)), 1).min(axis=1)
+            limits = 0.999 * lead / (lead - leads.clip(max=0))
+            max_share = np.where(leads < 0, limits, 1).min(axis=1)
         sides = np.full((len(problem.decisions), 2), 0.5)
         sides[[first, second]] = np.eye(2)
         found.append(
-            Balance(
-                stand_ins @ sides,
+            DecisionPair(
+                substitutes @ sides,
                 np.broadcast_to(gaps.reshape(shape), problem.sizes),
                 (_holding(problem, ends[0]), _holding(problem, ends[1])),
                 (float(ends[0] @ gaps), float(ends[1] @ gaps)),
-                _holding(problem, ballast),
-                np.broadcast_to(room.reshape(shape), problem.sizes),
-                rounding + float(flaws) * unit,
+                _holding(problem, indifference),
+                np.broadcast_to(max_share.reshape(shape), problem.sizes),
+                rounding + float(shortfall) * unit,
             )
         )
     return found
 
 
-def _contenders(utility: Floats, tie: float) -> tuple[list[int], Floats]:
+def _undominated(utility: Floats, tie: float) -> tuple[list[int], Floats]:
     """The decisions that some shift makes the only best one, and for every decision a mixture of
     those that does at least as well in each state. An answer is read as that mixture."""
     count = utility.shape[1]
-    live, stand_ins = list(range(count)), np.eye(count)
+    undominated, substitutes = list(range(count)), np.eye(count)
     for decision in reversed(range(count)):
-        others = [other for other in live if other != decision]
+        others = [other for other in undominated if other != decision]
         excess = utility[:, others] - utility[:, [decision]]
         if not others or excess.max(axis=1).min() < -tie:
             continue
@@ -107,10 +109,10 @@ def _contenders(utility: Floats, tie: float) -> tuple[list[int], Floats]:
         if (excess @ mixture).min() < -tie:
             mixture = _maximin(excess.T)
         if (excess @ mixture).min() >= -tie:
-            live.remove(decision)
-            stand_ins[:, others] += np.outer(stand_ins[:, decision], mixture)
-            stand_ins[:, decision] = 0
-    return live, stand_ins
+            undominated.remove(decision)
+            substitutes[:, others] += np.outer(substitutes[:, decision], mixture)
+            substitutes[:, decision] = 0
+    return undominated, substitutes
 
 
 def _best_mixture(gains: Floats, leads: Floats, tie: float) -> Floats | None:
