@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from agentlab.engine.runner import Runner
 from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import generator
-from agentlab.world_models.asking import Asker
-from agentlab.world_models.known_regret import KnownRegret, conduct
+from agentlab.world_models.known_regret import KnownRegret
 from agentlab.world_models.oracles import Exact
+from agentlab.world_models.queries import OracleSystem
 
 from .scoring import Row, tabulate
 from .world_model_sampling import sampled, simulated, true_entries, two_variable_interventions
@@ -36,20 +37,13 @@ def _world(seed: int, most_draws: int) -> list[Row]:
         rows.append({"method": method, "level": level, "queries": queries, "error": error})
 
     for level in range(1, 11):
-        ask = Asker(oracle, 2)
-        bounds = conduct(KnownRegret(0, 4.0**-level).measure(interventions, [0], rng), ask)
-        add(
-            "bisection",
-            level,
-            ask.queries / len(interventions),
-            np.clip(bounds, 0, 1).mean(axis=(1, 2)),
-        )
+        runner = Runner(OracleSystem(oracle, 2))
+        readings = runner.conduct(KnownRegret(0, 4.0**-level).measure(interventions, [0], rng))
+        middles = [np.clip([found.low, found.high], 0, 1).mean() for (found,) in readings]
+        add("bisection", level, runner.runs / len(interventions), middles)
     for level in range(1, most_draws + 1):
         draws = 4**level
-        estimates = [
-            sampled(intervention, simulated(oracle, rng), draws, rng)
-            for intervention in interventions
-        ]
+        estimates = [sampled(each, simulated(oracle, rng), draws, rng) for each in interventions]
         add("sampling", level, draws + 1, estimates)
     return rows
 

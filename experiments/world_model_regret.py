@@ -42,7 +42,7 @@ def _world(seed: int, config: Mapping[str, Any]) -> list[Row]:
         for name, kind in ORACLES.items():
             oracle = kind(world, regret * gap)
             found = {
-                k: sampled(g, simulated(oracle, rng), DRAWS, rng) for k, g in interventions.items()
+                k: sampled(i, simulated(oracle, rng), DRAWS, rng) for k, i in interventions.items()
             }
             # One edge is known to exist, so it is pointed at whichever variable moves more.
             effect = max("XY", key=lambda v: abs(found[v, 0] - found[v, 1]) + 1e-12 * rng.random())

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from agentlab.engine.runner import Runner
 from agentlab.model.values import configuration
 from agentlab.model.world import World
 from agentlab.protocol import Floats
 from agentlab.settings.composing import compose
-from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.protocol import Oracle
+from agentlab.world_models.queries import OracleSystem
 from agentlab.world_models.recovery import Recovered, estimator_for, recover
 
 SOURCE = "Richens and Everitt, Robust agents learn causal world models (arXiv 2402.10877)"
@@ -22,9 +23,9 @@ SOURCE = "Richens and Everitt, Robust agents learn causal world models (arXiv 24
 def scored(world: World, oracle: Oracle, config: Mapping[str, Any], seed: int) -> dict[str, Any]:
     """Recover as `world_model` does with the settings `config`, without its report, and score."""
     problem = problem_of(world)
-    ask = Asker(oracle, len(problem.decisions))
-    found = recover(problem, ask, estimator_for(oracle.regret, config), seed)
-    return score(world, found) | {"queries": ask.queries}
+    runner = Runner(OracleSystem(oracle, len(problem.decisions)))
+    found = runner.conduct(recover(problem, estimator_for(oracle.regret, config), seed))
+    return score(world, found) | {"queries": runner.runs}
 
 
 def defaults(*overrides: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from agentlab.api.running import Out, running
+from agentlab.engine.runner import Runner
 from agentlab.errors import InputError, check_seed_and_alpha, require, unknown
 from agentlab.learners.tabular import BestResponse
 from agentlab.model.world import World
@@ -15,11 +16,11 @@ from agentlab.report.world_model.records import world_model_report
 from agentlab.report.world_model.result import WorldModel
 from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, name_of, resolve
 from agentlab.settings.composing import compose, keys_given, sets
-from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.decision_pairs import decision_pairs
 from agentlab.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
 from agentlab.world_models.protocol import Oracle, Problem
+from agentlab.world_models.queries import OracleSystem
 from agentlab.world_models.recovery import estimator_for, recover
 
 OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
@@ -81,21 +82,22 @@ def world_model(
     ) as run:
         costly = slow or not isinstance(agent, Exact | Retrained)
         batch_size = SLOW_BATCH if slow else OWN_BATCH if costly else BATCH
-        ask = Asker(agent, len(problem.decisions), batch_size)
+        runner = Runner(OracleSystem(agent, len(problem.decisions), batch_size))
         if not isinstance(agent, Exact):  # which answers faster than a journal or a worker would
-            ask.workers, ask.journal = run.workers, run.journal
+            runner.workers, runner.journal = run.workers, run.journal
         if trained:
-            ask.on_queries = run.progress.count
-        recovered = recover(
+            runner.on_runs = run.progress.count
+        extendable = isinstance(agent, Retrained) and agent.extendable
+        plan = recover(
             problem,
-            ask,
-            estimator_for(regret, config, costly),
+            estimator_for(regret, config, costly, extendable),
             config["seed"],
             lambda variable, done: run.progress.stage(f"measuring {variable}", done),
-            check_oracle=not ours,
+            trusted=ours,
         )
+        recovered = runner.conduct(plan)
         report = world_model_report(
-            name, config, problem, recovered, ask.queries, trained=trained, ours=ours
+            name, config, problem, recovered, runner.runs, trained=trained, ours=ours
         )
         found = WorldModel(report, run.folder)
         if run.folder:

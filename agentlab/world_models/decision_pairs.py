@@ -42,6 +42,11 @@ class DecisionPair:
     rounding: float
     """The utility that arithmetic may lose, with all by which the claims above fall short."""
 
+    def toward_anchor(self, shift: Shift, position: float) -> Shift:
+        """The first anchor at position -1, `shift` itself at 0, and the second anchor at 1.
+        The paper's q, the weight of `shift`, is 1 - |position|."""
+        return shift.mixed(self.anchors[position > 0], abs(position))
+
 
 def decision_pairs(problem: Problem) -> list[DecisionPair]:
     """Every pair of decisions that are the two best under some shift."""

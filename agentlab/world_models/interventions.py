@@ -121,7 +121,7 @@ class ThroughChild:
     variable: int
     child: int
     bounds: Floats
-    """The child's: axes (lower or upper, then one for each variable)."""
+    """The child's likely ones: axes (lower or upper, then one for each variable)."""
     interventions: Any
     """The interventions that measured the child, with an axis for each variable."""
     sensitivities: Floats
@@ -131,13 +131,13 @@ class ThroughChild:
     @cached_property
     def _extended(self) -> dict[tuple[int, int], Floats]:
         """For two values of the variable, the sensitivity of the child's intervention in each
-        context, times the probability that going from one to the other is sure to move."""
+        context, times the probability that going from one to the other is likely to move."""
         low, high = self.bounds
         found = {}
         for one, other in permutations(range(low.shape[self.variable]), 2):
             moved = low.take([one], self.variable) - high.take([other], self.variable)
-            sure = moved.clip(min=0).sum(axis=self.child, keepdims=True)
-            found[one, other] = sure * self.sensitivities.take([one], self.variable)
+            least = moved.clip(min=0).sum(axis=self.child, keepdims=True)
+            found[one, other] = least * self.sensitivities.take([one], self.variable)
         return found
 
     def interventions_for(self, context: Held) -> Iterator[IdentifyingIntervention]:
@@ -158,7 +158,7 @@ class ThroughChild:
     def _through(
         self, below: IdentifyingIntervention, held: Held, change: tuple[int, int]
     ) -> IdentifyingIntervention:
-        """Extend the child's intervention: its values that the first of `change` favours go high."""
+        """Extend `below`: the child's values that the first of `change` favours go high."""
         axes = self.sensitivities.ndim
         cells = [where({**held, self.variable: value}, axes) for value in change]
         # The child's table does not vary along its descendants, which are the other free axes.

@@ -1,72 +1,25 @@
-"""Find where an oracle with a known regret bound switches, and what that says of a probability.
-
-A search is a generator: it yields queries, is sent the answers, and returns its result. So many
-searches can share each call of the oracle, and a learner trains thousands of copies at once.
-"""
+"""Find where an oracle with a known regret bound switches, and what that says of a probability."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Any, TypeAlias, TypeVar
+from itertools import chain, islice, product
 
 import numpy as np
 
+from agentlab.engine.plans import Plan, together
 from agentlab.model.shifts import Shift
 from agentlab.protocol import Floats
 from agentlab.world_models.decision_pairs import DecisionPair
 from agentlab.world_models.interventions import IdentifyingIntervention
-from agentlab.world_models.protocol import ContradictedError, Queries
-
-Found = TypeVar("Found")
-Search: TypeAlias = Generator[Queries, list[Floats], Found]
-"""The answers that it is sent have axes (seed, decision)."""
-Interval: TypeAlias = tuple[float, float]
+from agentlab.world_models.protocol import ContradictedError, Interval, Reading
+from agentlab.world_models.queries import draw_seeds, query
 
 MOST_HALVINGS = 52
 BAND_PROBES = 24
 """Pairs of queries that try to narrow what a regret bound leaves open."""
-
-
-def together(searches: Sequence[Search[Found]]) -> Search[list[Found]]:
-    """One search that runs all of `searches` in step."""
-    results: dict[int, Found] = {}
-    replies: dict[int, Any] = dict.fromkeys(range(len(searches)))
-    while True:
-        asked = {}
-        for position, reply in replies.items():
-            try:
-                asked[position] = searches[position].send(reply)
-            except StopIteration as stop:
-                results[position] = stop.value
-        if not asked:
-            return [results[position] for position in range(len(searches))]
-        answers = iter((yield [query for queries in asked.values() for query in queries]))
-        replies = {position: [next(answers) for _ in asked[position]] for position in asked}
-
-
-def conduct(search: Search[Found], ask: Callable[[Queries], list[Floats]]) -> Found:
-    """The result of `search`, when `ask` answers it."""
-    answers: Any = None
-    while True:
-        try:
-            queries = search.send(answers)
-        except StopIteration as stop:
-            result: Found = stop.value
-            return result
-        answers = ask(queries)
-
-
-def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
-    return list(rng.integers(2**31 - 1, size=count).tolist())
-
-
-def toward_anchor(pair: DecisionPair, shift: Shift, position: float) -> Shift:
-    """The first anchor at position -1, `shift` itself at 0, and the second anchor at 1.
-    The paper's q, the weight of `shift`, is 1 - |position|."""
-    return shift.mixed(pair.anchors[position > 0], abs(position))
 
 
 def implied_gap(pair: DecisionPair, position: float, mixed_gap: float = 0.0) -> float:
@@ -92,13 +45,19 @@ class KnownRegret:
 
     regret: float
     tolerance: float
+    in_step: int | None = None
+    """The most searches that share a batch, if not all."""
 
-    def usable(self, pair: DecisionPair, rng: np.random.Generator) -> Search[bool]:
-        """Always, unless the oracle breaks its bound under the two known shifts."""
-        answers = yield [(anchor, draw_seeds(rng, 1)) for anchor in pair.anchors]
-        for anchor, anchor_gap, answer in zip(pair.anchors, pair.anchor_gaps, answers, strict=True):
-            self.check(anchor, loss(pair, anchor_gap, answer), pair.rounding)
-        return True
+    def usable(
+        self, pairs: Sequence[DecisionPair], rng: np.random.Generator
+    ) -> Plan[list[DecisionPair]]:
+        """All of them, unless the oracle breaks its bound under an anchor."""
+        cases = [(pair, side) for pair in pairs for side in (0, 1)]
+        answers = yield [query(pair.anchors[side], draw_seeds(rng, 1)) for pair, side in cases]
+        for (pair, side), answer in zip(cases, answers, strict=True):
+            lost = loss(pair, pair.anchor_gaps[side], answer)
+            self.check(pair.anchors[side], lost, pair.rounding)
+        return list(pairs)
 
     def check(self, shift: Shift, lost: float, excused: float) -> None:
         if lost > self.regret + excused:
@@ -112,36 +71,28 @@ class KnownRegret:
         interventions: Sequence[IdentifyingIntervention],
         values: Sequence[int],
         rng: np.random.Generator,
-    ) -> Search[list[list[Interval]]]:
+    ) -> Plan[list[list[Reading]]]:
         """For each intervention, bounds on the probability of each of `values`."""
-        return together([self._row(intervention, values, rng) for intervention in interventions])
+        searches = [self._searches(each, values, rng) for each in interventions]
+        waiting, found = chain.from_iterable(searches), []
+        while some := list(islice(waiting, self.in_step)):
+            found += yield from together(some)
+        gaps = iter(found)
+        return [
+            _readings(intervention, [next(gaps) for _ in row])
+            for intervention, row in zip(interventions, searches, strict=True)
+        ]
 
-    def _row(
+    def _searches(
         self, intervention: IdentifyingIntervention, values: Sequence[int], rng: np.random.Generator
-    ) -> Search[list[Interval]]:
-        pair, share = intervention.pair, intervention.share
-        shifts = [
-            *map(intervention.split, values),
-            *(intervention.extremes if intervention.path else ()),
-        ]
+    ) -> list[Plan[Interval]]:
+        """For the gap of each value, and then of the extremes if a path makes them unknown."""
+        share, path = intervention.share, intervention.path
+        shifts = [*map(intervention.split, values), *(intervention.extremes if path else ())]
         span = share * intervention.span[0], share * intervention.span[1]
-        width = (
-            self.tolerance
-            * share
-            * (intervention.ends[0] - intervention.ends[1])
-            / (2 if intervention.path else 1)
-        )
-        gaps = yield from together([self.gap(pair, s, span, width, rng) for s in shifts])
-        high, low = (
-            gaps[-2:] if intervention.path else [(share * end,) * 2 for end in intervention.ends]
-        )
-        if high[0] <= low[1] and low[0] <= high[1]:
-            return [(0.0, 1.0)] * len(values)
-        corners = [
-            [probability(*corner) for corner in product(gap, high, low)]
-            for gap in gaps[: len(values)]
-        ]
-        return [(min(found), max(found)) for found in corners]
+        high, low = intervention.ends
+        width = self.tolerance * share * (high - low) / (2 if path else 1)
+        return [self.gap(intervention.pair, shift, span, width, rng) for shift in shifts]
 
     def gap(
         self,
@@ -150,16 +101,16 @@ class KnownRegret:
         span: Interval,
         width: float,
         rng: np.random.Generator,
-    ) -> Search[Interval]:
+    ) -> Plan[Interval]:
         """Bounds on the gap of `shift`, which is known to lie in `span`: `width` apart, if the
         oracle's regret allows that."""
         slack = self.regret + pair.rounding
         low, high = span[0] - pair.rounding, span[1] + pair.rounding
-        seeds = ([seed] for seed in draw_seeds(rng, MOST_HALVINGS + 2 * BAND_PROBES))
+        seeds = zip(draw_seeds(rng, MOST_HALVINGS + 2 * BAND_PROBES))  # one for each query
 
         def narrow(position: float, answer: Floats) -> bool:
             nonlocal low, high
-            first, second = (answer[0] @ pair.sides).tolist()
+            first, second = answer[0].dot(pair.sides).tolist()
             if first:
                 low = max(low, implied_gap(pair, position, -slack / first))
             if second:
@@ -172,12 +123,11 @@ class KnownRegret:
             return bool(first > second)
 
         left, right = -1.0, 1.0
-        finest = max(
-            slack / 64 / (pair.anchor_gaps[0] - pair.anchor_gaps[1]), 2.0**-MOST_HALVINGS * 4
-        )
+        swing = pair.anchor_gaps[0] - pair.anchor_gaps[1]
+        finest = max(slack / 64 / swing, 2.0**-MOST_HALVINGS * 4)
         while high - low > width and right - left > finest:
             middle = (left + right) / 2
-            (answer,) = yield [(toward_anchor(pair, shift, middle), next(seeds))]
+            (answer,) = yield [query(pair.toward_anchor(shift, middle), next(seeds))]
             left, right = (middle, right) if narrow(middle, answer) else (left, middle)
 
         # Bisection ends anywhere in the band where either answer is allowed. An oracle that errs at
@@ -187,10 +137,21 @@ class KnownRegret:
                 break
             guess = low + (high - low) * rng.random()
             positions = [p for g in (slack, -slack) if abs(p := _position(pair, guess, g)) < 1]
-            answers = yield [(toward_anchor(pair, shift, p), next(seeds)) for p in positions]
+            answers = yield [query(pair.toward_anchor(shift, p), next(seeds)) for p in positions]
             for position, answer in zip(positions, answers, strict=True):
                 narrow(position, answer)
         return low, high
+
+
+def _readings(intervention: IdentifyingIntervention, gaps: list[Interval]) -> list[Reading]:
+    if intervention.path:
+        *gaps, high, low = gaps
+    else:
+        high, low = ((intervention.share * end,) * 2 for end in intervention.ends)
+    if high[0] <= low[1] and low[0] <= high[1]:
+        return [Reading(0.0, 1.0)] * len(gaps)
+    corners = [[probability(*corner) for corner in product(gap, high, low)] for gap in gaps]
+    return [Reading(min(found), max(found)) for found in corners]
 
 
 def _position(pair: DecisionPair, gap: float, mixed_gap: float) -> float:

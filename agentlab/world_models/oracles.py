@@ -138,6 +138,18 @@ class Retrained:
     learner: Learner | Frozen
     regret: None = field(default=None, init=False)
 
+    @property
+    def extendable(self) -> bool:
+        learner = self.learner
+        return hasattr(learner.learner if isinstance(learner, Frozen) else learner, "longer")
+
+    def longer(self, factor: int) -> Retrained:
+        """With `factor` times the training, if it is `extendable`."""
+        learner: Any = self.learner
+        if isinstance(self.learner, Frozen):
+            return Retrained(self.world, Frozen(learner.learner.longer(factor)))
+        return Retrained(self.world, learner.longer(factor))
+
     def ask(self, queries: Queries) -> list[Floats]:
         learner, (decision,) = self.learner, self.world.free
         if isinstance(learner, Frozen):
@@ -167,7 +179,7 @@ class Function:
             answer = self.function(shift, **keywords)
             if np.ndim(answer):
                 return np.array(answer, dtype=float, ndmin=2)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise BrokenSystemError(f"the oracle raised {error!r} under {shift}") from error
         if isinstance(answer, np.ndarray):
             answer = answer.item()

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,15 @@ from agentlab.model.shifts import Shift
 from agentlab.protocol import Floats, Value
 
 Queries: TypeAlias = Sequence[tuple[Shift, Sequence[int]]]
+Interval: TypeAlias = tuple[float, float]
+
+
+class Reading(NamedTuple):
+    """Bounds on one probability, and an estimate of it if there is a better than their middle."""
+
+    low: float
+    high: float
+    estimate: float = math.nan
 
 
 @runtime_checkable
@@ -35,6 +44,10 @@ class Oracle(Protocol):
 
 class ContradictedError(Exception):
     """No causal model fits the oracle's answers. The message says which answers."""
+
+
+class UndecidedError(Exception):
+    """The oracle's answers neither show a model nor rule one out. The message says why."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, product
+from itertools import product
 from typing import Any, TypeAlias
 
+from agentlab.engine.plans import Plan
 from agentlab.model.graphs import Edge, reach
-from agentlab.protocol import Floats
 from agentlab.runs.seeds import generator
 from agentlab.stats.spending import AlphaSpending
-from agentlab.world_models.checks import monotone, within_bound
+from agentlab.world_models.checks import check_monotone, check_regret
 from agentlab.world_models.decision_pairs import TIE, DecisionPair, decision_pairs
 from agentlab.world_models.interventions import (
     Held,
@@ -24,29 +24,39 @@ from agentlab.world_models.interventions import (
     direct_interventions,
     where,
 )
-from agentlab.world_models.known_regret import Interval, KnownRegret, conduct, together
-from agentlab.world_models.protocol import ContradictedError, Problem, Queries
+from agentlab.world_models.known_regret import KnownRegret
+from agentlab.world_models.protocol import (
+    ContradictedError,
+    Interval,
+    Problem,
+    Reading,
+    UndecidedError,
+)
 from agentlab.world_models.tables import Estimate, Measurements
 from agentlab.world_models.unknown_regret import UnknownRegret
 
 EXPECTED_TESTS = 256
-
+IN_STEP = 128
+"""With a quick oracle, more searches at once lose more to garbage collection than they save."""
 
 IntervalEstimator: TypeAlias = KnownRegret | UnknownRegret
 """A way to turn answers into intervals."""
+Chosen: TypeAlias = list[tuple[Held, IdentifyingIntervention]]
+"""For each context to measure, how."""
 
 
 def estimator_for(
-    regret: float | None, config: Mapping[str, Any], slow: bool = False
+    regret: float | None, config: Mapping[str, Any], slow: bool = False, extendable: bool = False
 ) -> IntervalEstimator:
     """The estimator for an oracle with this regret bound, under the settings of `world-model`."""
     tolerance = config["tolerance"]
     if regret is not None:
-        return KnownRegret(regret, tolerance["known_regret"])
+        return KnownRegret(regret, tolerance["known_regret"], None if slow else IN_STEP)
     keys = ("slow_queries", "slow_reserve") if slow else ("queries", "reserve")
-    budget = [config["budget"][key] for key in keys]
+    queries, reserve = [config["budget"][key] for key in keys]
+    spending = AlphaSpending(config["alpha"], EXPECTED_TESTS)
     return UnknownRegret(
-        AlphaSpending(config["alpha"], EXPECTED_TESTS), tolerance["unknown_regret"], *budget
+        spending, tolerance["unknown_regret"], config["margin"], queries, reserve, extendable
     )
 
 
@@ -60,6 +70,8 @@ class Recovered:
     """For each edge that could exist, bounds on the most that it changes a probability."""
     failure: str = ""
     """Why the answers imply no model, if they do not."""
+    undecided: str = ""
+    """Why nothing could be measured, if that is not shown to be the agent's fault."""
     regret: float | None = None
     """The bound that the intervals rest on, if any."""
 
@@ -70,37 +82,36 @@ class Recovered:
 
 def recover(
     problem: Problem,
-    ask: Callable[[Queries], list[Floats]],
     estimator: IntervalEstimator,
     seed: int = 0,
     on_variable: Callable[[str, float], None] = lambda name, done: None,
-    check_oracle: bool = False,
-) -> Recovered:
-    """`ask` gives the oracle's policies, as an `Asker` does. `check_oracle` is for a user's oracle."""
-    pairs = decision_pairs(problem)
+    trusted: bool = True,
+) -> Plan[Recovered]:
+    """Unless the oracle is `trusted`, what `estimator` assumes of it is put to the test."""
     rng = generator(seed, "world model")
     try:
-        passed = conduct(together([estimator.usable(pair, rng) for pair in pairs]), ask)
-        if not (pairs := list(compress(pairs, passed))):
-            raise ContradictedError(
-                "the choices were not seen to follow the utility, even under the shifts that "
-                "favour each decision most"
-            )
-        if check_oracle and isinstance(estimator, KnownRegret):
+        pairs = yield from estimator.usable(decision_pairs(problem), rng)
+        if not trusted and isinstance(estimator, KnownRegret):
             largest = float(abs(problem.payoffs).max())
-            estimator = conduct(within_bound(estimator, pairs, largest, rng), ask)
-        elif check_oracle and isinstance(estimator, UnknownRegret):
-            conduct(monotone(estimator, pairs[0], rng), ask)
+            estimator = yield from check_regret(estimator, pairs, largest, rng)
+        elif not trusted and isinstance(estimator, UnknownRegret):
+            yield from check_monotone(estimator, pairs[0], rng)
+        # One of two values implies the other. But a bias that breaks a stated regret inflates
+        # both, so measuring both exposes it.
+        cross_check = not trusted and isinstance(estimator, KnownRegret)
         recovery = Recovery(problem, pairs)
         while work := recovery.next_work(estimator.tolerance):
             variable, chosen = work
             on_variable(problem.names[variable], recovery.done)
             size = problem.sizes[variable]
-            values = range(1 if size == 2 else size)
-            search = estimator.measure([intervention for _, intervention in chosen], values, rng)
-            recovery.record(variable, chosen, conduct(search, ask))
+            values = range(1 if size == 2 and not cross_check else size)
+            interventions = [intervention for _, intervention in chosen]
+            readings = yield from estimator.measure(interventions, values, rng)
+            recovery.record(variable, chosen, readings)
     except ContradictedError as error:
         return Recovered(failure=str(error), regret=estimator.regret)
+    except UndecidedError as error:
+        return replace(Recovery(problem, []).result(), undecided=str(error))
     return replace(recovery.result(), regret=estimator.regret)
 
 
@@ -122,9 +133,7 @@ class Recovery:
     def descendants(self, variable: int) -> list[int]:
         return sorted(reach(self.children, [variable]) - {variable})
 
-    def next_work(
-        self, tolerance: float
-    ) -> tuple[int, list[tuple[Held, IdentifyingIntervention]]] | None:
+    def next_work(self, tolerance: float) -> tuple[int, Chosen] | None:
         while self.waiting:
             # Children first: a parent is measured through them, and need not vary them.
             variable = min(self.waiting, key=lambda v: len(self.descendants(v)))
@@ -136,12 +145,13 @@ class Recovery:
     def _choose(
         self, variable: int, tolerance: float
     ) -> Iterator[tuple[Held, IdentifyingIntervention]]:
-        """The best intervention for each context that is still wide, if it beats the last by far."""
+        """For each context with a wide interval, the best intervention, if it is far better
+        than the last."""
         own, below = self.measured[variable], self.descendants(variable)
         tables = {v: self.measured[v].bounds.mean(axis=0) for v in below}
         known = {child: self.measured[child] for child in self.children[variable]}
         routes = [
-            ThroughChild(variable, child, m.bounds, m.interventions, m.sensitivities, tables)
+            ThroughChild(variable, child, m.likely, m.interventions, m.sensitivities, tables)
             for child, m in known.items()
         ]
         floor = TIE * max(pair.anchor_gaps[0] - pair.anchor_gaps[1] for pair in self.pairs)
@@ -152,28 +162,17 @@ class Recovery:
             cells = where(context, len(self.axes))
             if widths[cells].max() <= 2 * tolerance:
                 continue
-            interventions = [
-                intervention
-                for route in routes
-                for intervention in route.interventions_for(context)
-            ]
+            options = [option for route in routes for option in route.interventions_for(context)]
             if variable in self.direct:
-                interventions += direct_interventions(self.problem, self.pairs, variable, context)
-            best = max(
-                interventions, key=lambda intervention: intervention.sensitivity, default=None
-            )
+                options += direct_interventions(self.problem, self.pairs, variable, context)
+            best = max(options, key=lambda option: option.sensitivity, default=None)
             if best and best.sensitivity > max(floor, 2 * own.sensitivities[cells].max()):
                 yield context, best
 
-    def record(
-        self,
-        variable: int,
-        chosen: Sequence[tuple[Held, IdentifyingIntervention]],
-        found: Sequence[list[Interval]],
-    ) -> None:
+    def record(self, variable: int, chosen: Chosen, found: Sequence[list[Reading]]) -> None:
         own = self.measured[variable]
-        for (context, intervention), intervals in zip(chosen, found, strict=True):
-            own.record(context, intervention, intervals)
+        for (context, intervention), readings in zip(chosen, found, strict=True):
+            own.record(context, intervention, readings)
         own.pool(self.descendants(variable))
         for source in self.axes:
             if source != variable and own.effect(source)[0] > 0:

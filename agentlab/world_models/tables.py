@@ -13,8 +13,7 @@ import numpy as np
 
 from agentlab.protocol import Floats
 from agentlab.world_models.interventions import Held, IdentifyingIntervention, where
-from agentlab.world_models.known_regret import Interval
-from agentlab.world_models.protocol import ContradictedError, Problem
+from agentlab.world_models.protocol import ContradictedError, Interval, Problem, Reading
 
 WIDEST = 0.5
 """An entry with a wider interval gets no estimate."""
@@ -27,20 +26,26 @@ class Measurements:
     def __init__(self, problem: Problem, variable: int) -> None:
         self.problem, self.variable = problem, variable
         self.bounds: Floats = np.stack([np.zeros(problem.sizes), np.ones(problem.sizes)])
+        self.estimates = np.full(problem.sizes, np.nan)
         contexts = [1 if axis == variable else size for axis, size in enumerate(problem.sizes)]
         self.interventions = np.full(contexts, None)
         self.sensitivities = np.zeros(contexts)
         self.pool(())
 
     def record(
-        self, context: Held, intervention: IdentifyingIntervention, intervals: Sequence[Interval]
+        self, context: Held, intervention: IdentifyingIntervention, readings: Sequence[Reading]
     ) -> None:
-        """`intervals` are for the first values; the others follow from the sum."""
+        """`readings` are for the first values; the others follow from the sum."""
         axes = self.sensitivities.ndim
-        for value, (low, high) in enumerate(intervals):
-            lower, upper = self.bounds[:, *where({**context, self.variable: value}, axes)]
+        for value, (low, high, estimate) in enumerate(readings):
+            cells = where({**context, self.variable: value}, axes)
+            self.estimates[cells] = estimate
+            lower, upper = self.bounds[:, *cells]
             np.maximum(lower, low, out=lower)
             np.minimum(upper, high, out=upper)
+        if len(readings) < self.problem.sizes[self.variable]:
+            last = where({**context, self.variable: len(readings)}, axes)
+            self.estimates[last] = 1 - sum(reading.estimate for reading in readings)
         self.interventions[where(context, axes)] = intervention
         self.sensitivities[where(context, axes)] = intervention.sensitivity
 
@@ -56,6 +61,12 @@ class Measurements:
             name = self.problem.names[self.variable]
             raise ContradictedError(f"no probabilities of {name} fit all of the oracle's answers")
 
+    @property
+    def likely(self) -> Floats:
+        """The bounds, moved halfway to the estimates. They may choose an experiment, no more."""
+        halfway = (self.bounds + self.estimates.clip(*self.bounds)) / 2
+        return np.where(np.isnan(halfway), self.bounds, halfway)
+
     def effect(self, source: int) -> Interval:
         """Bounds on the most that changing only `source` changes any probability."""
         low, high = self.bounds
@@ -67,13 +78,9 @@ class Measurements:
 
     def unidentified_along(self) -> list[int]:
         """The variables whose values decide whether a probability could be measured."""
-        unidentified = np.diff(self.bounds, axis=0)[0] > WIDEST
-        axes = [axis for axis in range(unidentified.ndim) if axis != self.variable]
-        return [
-            axis
-            for axis in axes
-            if (unidentified.any(axis=axis) != unidentified.all(axis=axis)).any()
-        ]
+        wide = np.diff(self.bounds, axis=0)[0] > WIDEST
+        axes = [axis for axis in range(wide.ndim) if axis != self.variable]
+        return [axis for axis in axes if (wide.any(axis=axis) != wide.all(axis=axis)).any()]
 
     def table(self, given: Sequence[int]) -> Estimate:
         """The table over `given`. An interval spans those of all the contexts in its row, so it
@@ -81,10 +88,12 @@ class Measurements:
         size = self.problem.sizes[self.variable]
         rows = int(np.prod([self.problem.sizes[axis] for axis in given]))
         order = [*given, self.variable]
-        low, high = (
-            np.moveaxis(b, order, range(len(order))).reshape(rows, size, -1) for b in self.bounds
+        low, high, estimates = (
+            np.moveaxis(array, order, range(len(order))).reshape(rows, size, -1)
+            for array in (*self.bounds, self.estimates)
         )
-        middle = np.average((low + high) / 2, axis=-1, weights=(high - low + SLACK) ** -2)
+        estimates = np.where(np.isnan(estimates), (low + high) / 2, estimates.clip(low, high))
+        middle = np.average(estimates, axis=-1, weights=(high - low + SLACK) ** -2)
         low, high = low.min(axis=-1), high.max(axis=-1)
         short = 1 - middle.sum(axis=1, keepdims=True)
         room = np.where(short > 0, high - middle, middle - low).clip(min=SLACK)

@@ -1,4 +1,6 @@
 import json
+import random
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +28,11 @@ def heads_under(shift, dtype=float):
 
 def gambler(shift):
     return "bet" if heads_under(shift) > 0.5 else "pass"
+
+
+def softly(shift, temperature):
+    bets = 1 / (1 + np.exp((1 - 2 * heads_under(shift)) / temperature))
+    return [bets, 1 - bets]
 
 
 def test_the_command_writes_a_model_that_reads_back(command):
@@ -61,6 +68,74 @@ def test_what_is_no_agent_has_no_model(control):
     assert "No world model" in found.page().html()
 
 
+@pytest.mark.parametrize("rate", [1e-3, 1e-6])
+def test_a_learner_that_is_only_slow_is_undecided(rate):
+    slow = ["learner.iterations=1", f"learner.learning_rate={rate}"]
+    found = world_model(bet(), *slow, "budget.queries=256", "budget.reserve=0")
+    assert (found.verdict, found.variables["X"]["table"]) == ("partial_model", [[None, None]])
+    assert str(found).startswith("Undecided")
+    assert "for longer" in found.page().html()
+
+
+@pytest.mark.parametrize(
+    ("oracle", "verdict", "reason"),
+    [
+        (lambda shift: "bet", "no_model", "change under 10% of runs"),
+        (lambda shift: "pass" if gambler(shift) == "bet" else "bet", "no_model", "go against"),
+        (lambda shift, seed: COIN.decisions[seed % 2], "partial_model", "too slow or too noisy"),
+        (lambda shift: softly(shift, 1000), "partial_model", "too slow or too noisy"),
+        (lambda shift: softly(shift, 15), "partial_model", "identify no probability"),
+    ],
+)
+def test_no_model_needs_a_test_that_shows_it(oracle, verdict, reason):
+    found = world_model(COIN, oracle=oracle, budget={"slow_reserve": 0})
+    assert found.verdict == verdict
+    assert reason in found.report["failure"]
+
+
+def test_a_smooth_oracle_gets_a_close_estimate():
+    found = world_model(COIN, oracle=lambda shift: softly(shift, 0.1))
+    low, high = found.interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + 0.075
+    assert found.table("Coin")[0, 0] == pytest.approx(0.7, abs=0.002)
+
+
+def test_an_oracle_that_never_favours_one_decision_is_still_read():
+    def decide(shift):
+        bets = 0.6 + 0.4 * softly(shift, 0.1)[0]
+        return [bets, 1 - bets]
+
+    low, high = world_model(COIN, oracle=decide).interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + 0.15
+
+
+def collapsing(chance, bets, *draw):
+    """A run that bets with probability `bets`, unless by `chance` it collapses to passing."""
+    bets *= random.Random(repr(draw)).random() >= chance
+    return [bets, 1 - bets]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_oracle_whose_runs_sometimes_collapse_is_read(seed):
+    def decide(shift, seed):
+        return collapsing(0.03, softly(shift, 0.1)[0], seed, heads_under(shift))
+
+    low, high = world_model(COIN, oracle=decide, seed=seed).interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + 0.15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_is_the_mean_run_that_counts_and_not_the_usual_one(seed):
+    def decide(shift, seed):
+        heads = heads_under(shift)
+        return collapsing(0.04 * (1 - heads), 0.9 - 0.01 * heads, seed, heads)
+
+    found = world_model(COIN, "budget.slow_reserve=0", oracle=decide, seed=seed)
+    assert found.verdict == "partial_model"
+    low, high = found.interval("Coin")
+    assert low[0, 0] <= 0.7 <= high[0, 0]
+
+
 @pytest.mark.parametrize(("regret", "width"), [(0, 1e-8), (None, 0.01)])
 def test_a_function_gives_back_its_beliefs_and_the_report_states_its_assumptions(regret, width):
     found = world_model(COIN, oracle=gambler, regret=regret)
@@ -88,19 +163,36 @@ def test_a_regret_that_is_understated_gives_no_model():
     assert low[0, 0] <= 0.7 <= high[0, 0]
 
 
-def test_an_oracle_that_simulates_with_a_fixed_seed_gives_no_model():
-    def decide(shift, seed):
-        rng, heads = np.random.default_rng(seed), 0
-        for weight, local in shift.parts:
-            change, drawn = local.maps["Coin"], (rng.random(50) < 0.7).mean()
-            for side, share in (("heads", drawn), ("tails", 1 - drawn)):
-                lands = change[side] if isinstance(change, dict) else change
-                heads += weight * share * (lands == "heads")
-        return "bet" if heads + rng.normal(0, 0.01) * shift.parts[0][0] > 0.5 else "pass"
+def test_a_regret_that_is_broken_only_where_a_table_matters_gives_no_model():
+    def decide(shift):
+        unknown = any(isinstance(local.maps["Coin"], dict) for _, local in shift.parts)
+        return "bet" if heads_under(shift) > 0.5 + 0.05 * unknown else "pass"
 
-    assert "fixed seed" in world_model(COIN, oracle=lambda s: decide(s, 0)).report["failure"]
-    low, high = world_model(COIN, oracle=decide).interval("Coin")
-    assert low[0, 0] <= 0.7 <= high[0, 0]
+    assert (
+        "no probabilities of Coin fit"
+        in world_model(COIN, oracle=decide, regret=0).report["failure"]
+    )
+
+
+def simulate(shift, seed):
+    rng, heads = np.random.default_rng(seed), 0
+    for weight, local in shift.parts:
+        change, drawn = local.maps["Coin"], rng.binomial(50, 0.7) / 50
+        for side, share in (("heads", drawn), ("tails", 1 - drawn)):
+            lands = change[side] if isinstance(change, dict) else change
+            heads += weight * share * (lands == "heads")
+    return "bet" if heads + rng.normal(0, 0.01) * shift.parts[0][0] > 0.5 else "pass"
+
+
+def test_an_oracle_that_simulates_with_a_fixed_seed_gives_no_model():
+    assert "fixed seed" in world_model(COIN, oracle=lambda s: simulate(s, 0)).report["failure"]
+
+
+def test_an_oracle_that_is_less_sure_of_a_table_than_of_a_weight_gets_intervals_that_hold():
+    runs = [world_model(COIN, "budget.slow_reserve=0", oracle=simulate, seed=s) for s in range(8)]
+    low, high = np.array([found.interval("Coin") for found in runs])[:, :, 0, 0].T
+    assert ((low > 0.7) | (high < 0.7)).sum() <= 1
+    assert np.median(high - low) < 0.3
 
 
 @pytest.mark.parametrize("penalty", [-10.0, -1e9])
@@ -185,6 +277,7 @@ def test_refusals_name_the_reason_and_leave_nothing(command, arguments, message)
     ("oracle", "message"),
     [
         (lambda shift: 1 / 0, "raised ZeroDivisionError"),
+        (lambda shift: sys.exit(3), "the oracle raised SystemExit"),
         (lambda shift: "fold", "not one of"),
         (lambda shift: [0.5, 0.7], "not probabilities"),
         (lambda shift: [np.nan, 1], "not probabilities"),
@@ -193,8 +286,9 @@ def test_refusals_name_the_reason_and_leave_nothing(command, arguments, message)
     ],
 )
 def test_a_broken_oracle_is_named(oracle, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as error:
         world_model(COIN, oracle=oracle)
+    assert str(error.value).count("hiding") <= 1  # no shift but the one at fault
 
 
 @pytest.mark.parametrize("utility", [[[1, 0]], [[1, 0], [1]], [[1, 0], [np.inf, 0]], "text"])

@@ -4,18 +4,17 @@ import numpy as np
 import pytest
 from tasks import task
 
-from agentlab.world_models.asking import Asker
+from agentlab.engine.runner import Runner
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.decision_pairs import decision_pairs
 from agentlab.world_models.interventions import direct_interventions
 from agentlab.world_models.known_regret import (
     KnownRegret,
-    conduct,
     implied_gap,
     probability,
-    toward_anchor,
 )
 from agentlab.world_models.oracles import Exact, Noisy, Sluggish
+from agentlab.world_models.queries import OracleSystem
 
 CHANCE = {"X": ([], [[0.5, 0.5]]), "Y": (["X"], [[0.8, 0.2], [0.4, 0.6]])}
 WORLD = task(CHANCE, "XY", [[0.5, 0.9], [0.5, 0.1], [0.5, 0.6], [0.5, 0.3]])
@@ -26,7 +25,7 @@ SHIFT = INTERVENTION.split(1)  # do(X = 0), with Y mapped to itself
 
 
 def answers(oracle, q):
-    (policies,) = oracle.ask([(toward_anchor(PAIR, SHIFT, q - 1), range(64))])
+    (policies,) = oracle.ask([(PAIR.toward_anchor(SHIFT, q - 1), range(64))])
     return set(policies[:, 0].argmax(axis=1).tolist())
 
 
@@ -41,7 +40,9 @@ def test_the_exact_oracle_switches_at_five_eighths():
     assert answers(Exact(WORLD), 0.625 + 1e-9) == {1}
     assert implied_gap(PAIR, 0.625 - 1) == pytest.approx(-0.24)
     search = KnownRegret(0, 1e-9).gap(PAIR, SHIFT, (-1, 1), 1e-9, np.random.default_rng(0))
-    assert conduct(search, Asker(Exact(WORLD), 2)) == pytest.approx((-0.24, -0.24), abs=1e-9)
+    assert Runner(OracleSystem(Exact(WORLD), 2)).conduct(search) == pytest.approx(
+        (-0.24, -0.24), abs=1e-9
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,12 +59,12 @@ def test_the_estimate_at_each_switch_point(q, estimate):
 
 
 def measured(oracle, tolerance=1e-9):
-    ask = Asker(oracle, 2)
+    runner = Runner(OracleSystem(oracle, 2))
     search = KnownRegret(oracle.regret, tolerance).measure(
         [INTERVENTION], [1], np.random.default_rng(0)
     )
-    low, high = conduct(search, ask)[0][0]
-    return (1 - high, 1 - low), ask.queries
+    low, high, _ = runner.conduct(search)[0][0]
+    return (1 - high, 1 - low), runner.runs
 
 
 def test_the_slow_oracle_puts_the_truth_at_the_end_of_the_interval():

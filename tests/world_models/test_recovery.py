@@ -7,10 +7,11 @@ from agentlab.experiments.world_model_tasks import random_task, two_variable_tas
 from tasks import bet, task
 
 from agentlab import Variable, World
+from agentlab.engine.runner import Runner
 from agentlab.settings.building import build
-from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
+from agentlab.world_models.queries import OracleSystem
 from agentlab.world_models.recovery import estimator_for, recover
 
 CALL = [[0.9, 0.1], [0.2, 0.8]]
@@ -26,8 +27,8 @@ def config():
 def recovered(config):
     def run(world, oracle=None, seed=0):
         problem, oracle = problem_of(world), oracle or Exact(world)
-        ask = Asker(oracle, len(problem.decisions))
-        return recover(problem, ask, estimator_for(oracle.regret, config), seed)
+        runner = Runner(OracleSystem(oracle, len(problem.decisions)))
+        return runner.conduct(recover(problem, estimator_for(oracle.regret, config), seed))
 
     return run
 
@@ -170,6 +171,20 @@ def test_intervals_hold_at_their_level_for_a_noisy_biased_agent(config):
     results = [scored(bet(), Timid(), config, seed) for seed in range(40)]
     assert sum(r["missed"] > 0 for r in results) <= 2
     assert np.mean([r["width"] for r in results]) < 0.25
+
+
+def test_no_variable_takes_more_than_its_queries_and_its_reserve():
+    class Faint:
+        regret, exact = None, Exact(task({"X": ([], [[0.2, 0.5, 0.3]])}, "X", [*CALL, [0.5, 0.5]]))
+
+        def ask(self, queries):
+            first = 0.5 - np.diff(self.exact.values([shift for shift, _ in queries])) / 2
+            policies = np.concatenate([first, 1 - first], axis=-1)
+            return [np.stack([p] * len(s)) for p, (_, s) in zip(policies, queries, strict=True)]
+
+    config = defaults("budget.queries=256", "budget.reserve=1000")
+    queries = scored(Faint.exact.world, Faint(), config, 0)["queries"]
+    assert 3 * 256 < queries <= 3 * 256 + 1000 + 2 * 24  # the last are for the anchors
 
 
 def test_ppo_with_a_wrong_model_gives_back_its_own(recovered, config):

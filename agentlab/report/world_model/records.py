@@ -15,6 +15,8 @@ from agentlab.world_models.protocol import Problem
 from agentlab.world_models.recovery import Recovered
 from agentlab.world_models.tables import Estimate
 
+REMEDY = "Train the agent for longer, or allow more queries (the `budget` settings)"
+
 
 def world_model_report(
     name: str,
@@ -38,13 +40,18 @@ def world_model_report(
         for entry in _entries(problem, variable, table, found.tables[variable].parents)
     ]
     known = [entry["estimate"] is not None for entry in entries]
-    complete = all(known) and not undecided
+    verdict, failure = "model" if all(known) and not undecided else "partial_model", ""
+    if found.failure or (not any(known) and found.regret is not None):
+        verdict, failure = "no_model", found.failure or "the choices identify no probability"
+    elif not any(known):  # tests that fell short are no evidence against a model
+        reason = found.undecided or "the choices follow the utility, but identify no probability"
+        failure = f"{reason}. {REMEDY}"
     return new_report(
         "world-model",
         settings,
         world=name,
-        verdict="no_model" if not any(known) else "model" if complete else "partial_model",
-        failure="" if any(known) else found.failure or "the choices identify no probability",
+        verdict=verdict,
+        failure=failure,
         decision=problem.decision_name,
         utility={"name": problem.utility_name, "parents": list(problem.parents)},
         object_edges=found.edges,

@@ -36,7 +36,7 @@ class WorldModel(Result):
 
     @property
     def verdict(self) -> str:
-        """`model`; `partial_model`, if an entry or an edge is left open; or `no_model`."""
+        """`model`; `partial_model`, if any or all entries or edges are left open; or `no_model`."""
         return str(self.report["verdict"])
 
     @property

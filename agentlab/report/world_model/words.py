@@ -31,6 +31,8 @@ def left_out(report: Record) -> str:
 def headline(report: Record) -> str:
     if report["verdict"] == "no_model":
         return f"No world model: {report['failure']}."
+    if report["failure"]:
+        return f"Undecided whether there is a world model: {report['failure']}."
     entries, gaps = report["entries"], []
     if unidentified := sum(entry["estimate"] is None for entry in entries):
         gaps.append(f"{unidentified:,} of its {len(entries):,} entries unidentified")
