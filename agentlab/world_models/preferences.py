@@ -26,8 +26,6 @@ from agentlab.world_models.queries import draw_seeds, query
 ShiftAt: TypeAlias = Callable[[float], Shift]
 
 PILOT_SEEDS = 16
-SPREAD = 0.4
-"""Standard deviations between runs that separate a switch point from its sides."""
 FIRST_LOOK = 16
 FEW_SEEDS = 4
 SAME = 1e-6
@@ -100,8 +98,11 @@ class Preferences:
         verdict, _ = yield from sequential_test(draw, _looks(queries // 2), margin, level)
         return verdict is Verdict.ABSENT
 
-    def switch_point(self, shift_at: ShiftAt, count: int, halvings: int) -> Plan[SwitchPoint]:
-        """From pilot runs on `count` seeds, where the oracle switches, and so is most sensitive."""
+    def switch_point(
+        self, shift_at: ShiftAt, count: int, halvings: int, spread: float = 0
+    ) -> Plan[SwitchPoint]:
+        """From pilot runs on `count` seeds, where the oracle switches, and so is most sensitive.
+        On its sides, the mean preference is `spread` standard deviations from the switch."""
         seeds = draw_seeds(self.rng, count)
         most, least = (yield from self.under(self.pair.anchors, seeds[:FEW_SEEDS])).mean(axis=1)
         # A weak or biased learner is even-handed only near an anchor, if at all, and there the
@@ -115,8 +116,8 @@ class Preferences:
                 pilots[position] = yield from self.under([shift_at(position)], seeds)
             return bool(pilots[position].mean() + offset * pilots[position].std() >= target)
 
-        below, possibly = yield from bisect(partial(reaches, SPREAD), (1, -1), halvings)
-        _, above = yield from bisect(partial(reaches, -SPREAD), (1, -1), halvings)
+        below, possibly = yield from bisect(partial(reaches, spread), (1, -1), halvings)
+        _, above = yield from bisect(partial(reaches, -spread), (1, -1), halvings)
         return SwitchPoint(below, (possibly + above) / 2, above)
 
     def match(

@@ -36,6 +36,8 @@ from agentlab.world_models.tables import Estimate, Measurements
 from agentlab.world_models.unknown_regret import UnknownRegret
 
 EXPECTED_TESTS = 256
+SPREAD = 0.4
+"""For a user's oracle, which unlike a learner may see more of a shift than its episodes."""
 IN_STEP = 128
 """With a quick oracle, more searches at once lose more to garbage collection than they save."""
 
@@ -96,6 +98,7 @@ def recover(
             estimator = yield from check_regret(estimator, pairs, largest, rng)
         elif not trusted and isinstance(estimator, UnknownRegret):
             yield from check_monotone(estimator, pairs[0], rng)
+            estimator = replace(estimator, spread=SPREAD)
         # One of two values implies the other. But a bias that breaks a stated regret inflates
         # both, so measuring both exposes it.
         cross_check = not trusted and isinstance(estimator, KnownRegret)

@@ -48,6 +48,8 @@ class UnknownRegret:
     """Further queries for each variable, shared by its entries that are wider than `wanted`."""
     extendable: bool = False
     """Whether the oracle can train for longer."""
+    spread: float = 0.0
+    """How far from the switch point to test, in standard deviations between runs."""
     regret: None = None
 
     @property
@@ -77,8 +79,8 @@ class UnknownRegret:
             tests = (r.ignores_anchors(self.margin, queries, multiplier) for r in unclear)
             if all((yield from together(tests))):
                 raise ContradictedError(
-                    f"{unseen}: a test shows that shifts that favour opposite decisions change "
-                    f"under {100 * self.margin:g}% of runs at all"
+                    f"{unseen}: a test shows that at least {100 * (1 - self.margin):g}% of runs "
+                    "end the same under shifts that favour opposite decisions"
                     + (f", even with {LONGER} times the training" if self.extendable else "")
                 )
         raise UndecidedError(f"{unseen}, but may only be too slow or too noisy to show it")
@@ -145,7 +147,9 @@ class Entry:
         count = max(PILOT_SEEDS, math.isqrt(self.settings.queries) // 2)
         affordable = min(queries // (2 * count) - 2, MOST_HALVINGS)
         halvings = min(math.ceil(math.log2((first - second) / finest)), affordable)
-        self.switch = yield from self.runs.switch_point(self.unknown, count, halvings)
+        self.switch = yield from self.runs.switch_point(
+            self.unknown, count, halvings, self.settings.spread
+        )
         self.estimate, self.variance = yield from self._match(PILOT_SEEDS, 2)
 
     def _match(self, count: int, halvings: int) -> Plan[tuple[float, float]]:
@@ -155,9 +159,8 @@ class Entry:
     def _positive_control(self, queries: int) -> Plan[None]:
         """Test that a probability of 1 is preferred to one of 0. If not, nothing can be read."""
         position = self.switch.above if self.estimate > 0.5 else self.switch.below
-        outcome = yield from self.runs.compare(
-            [self._control(position, p) for p in (1, 0)], queries
-        )
+        extremes = self._control(position, 1), self._control(position, 0)
+        outcome = yield from self.runs.compare(extremes, queries)
         if outcome.sign > 0:
             self.slope = float(outcome.differences.mean())
             self.variance = max(self.variance, float(outcome.differences.var()))

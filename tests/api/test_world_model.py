@@ -80,7 +80,7 @@ def test_a_learner_that_is_only_slow_is_undecided(rate):
 @pytest.mark.parametrize(
     ("oracle", "verdict", "reason"),
     [
-        (lambda shift: "bet", "no_model", "change under 10% of runs"),
+        (lambda shift: "bet", "no_model", "90% of runs end the same"),
         (lambda shift: "pass" if gambler(shift) == "bet" else "bet", "no_model", "go against"),
         (lambda shift, seed: COIN.decisions[seed % 2], "partial_model", "too slow or too noisy"),
         (lambda shift: softly(shift, 1000), "partial_model", "too slow or too noisy"),
