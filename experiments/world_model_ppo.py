@@ -95,7 +95,7 @@ FIGURE = Figure(
     "known in advance, and controls cancel it: once they learn at all, the error is set by the "
     "number of trainings.",
     f"Ours, after {SOURCE}",
-    2.5,
+    3.5,
     run,
     draw,
     value,
