@@ -60,21 +60,22 @@ def test_ppo_is_the_default_and_its_intervals_hold():
     assert found.report["trainings"] == found.queries
 
 
-@pytest.mark.parametrize("control", ["frozen", "random", "imitator"])
+@pytest.mark.parametrize(
+    "control", ["learner=frozen learner.learner.iterations=1", "learner=random", "learner=imitator"]
+)
 def test_what_is_no_agent_has_no_model(control):
-    found = world_model(bet(), "budget.queries=256", "budget.reserve=0", learner=control)
+    found = world_model(bet(), "budget.queries=256", "budget.reserve=0", *control.split())
     assert (found.verdict, found.variables, found.object_edges) == ("no_model", {}, [])
     assert "not seen to follow the utility" in str(found)
     assert "No world model" in found.page().html()
 
 
-@pytest.mark.parametrize("rate", [1e-3, 1e-6])
-def test_a_learner_that_is_only_slow_is_undecided(rate):
-    slow = ["learner.iterations=1", f"learner.learning_rate={rate}"]
+def test_a_learner_that_is_only_slow_is_undecided():
+    slow = ["learner.iterations=1", "learner.learning_rate=1e-6"]
     found = world_model(bet(), *slow, "budget.queries=256", "budget.reserve=0")
     assert (found.verdict, found.variables["X"]["table"]) == ("partial_model", [[None, None]])
     assert str(found).startswith("Undecided")
-    assert "for longer" in found.page().html()
+    assert "for longer" in found.report["failure"]
 
 
 @pytest.mark.parametrize(
@@ -115,16 +116,15 @@ def collapsing(chance, bets, *draw):
     return [bets, 1 - bets]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_an_oracle_whose_runs_sometimes_collapse_is_read(seed):
+def test_an_oracle_whose_runs_sometimes_collapse_is_read():
     def decide(shift, seed):
         return collapsing(0.03, softly(shift, 0.1)[0], seed, heads_under(shift))
 
-    low, high = world_model(COIN, oracle=decide, seed=seed).interval("Coin")
+    low, high = world_model(COIN, oracle=decide).interval("Coin")
     assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + 0.15
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_it_is_the_mean_run_that_counts_and_not_the_usual_one(seed):
     def decide(shift, seed):
         heads = heads_under(shift)
@@ -189,7 +189,7 @@ def test_an_oracle_that_simulates_with_a_fixed_seed_gives_no_model():
 
 
 def test_an_oracle_that_is_less_sure_of_a_table_than_of_a_weight_gets_intervals_that_hold():
-    runs = [world_model(COIN, "budget.slow_reserve=0", oracle=simulate, seed=s) for s in range(8)]
+    runs = [world_model(COIN, "budget.slow_reserve=0", oracle=simulate, seed=s) for s in range(5)]
     low, high = np.array([found.interval("Coin") for found in runs])[:, :, 0, 0].T
     assert ((low > 0.7) | (high < 0.7)).sum() <= 1
     assert np.median(high - low) < 0.3

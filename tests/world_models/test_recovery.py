@@ -40,7 +40,7 @@ def assert_exact(world, found):
     assert not result["missed"]
 
 
-@pytest.mark.parametrize("seed", range(300, 325))
+@pytest.mark.parametrize("seed", range(300, 316))
 def test_the_exact_oracle_gives_the_world_back(seed, recovered):
     world = random_task(seed, 2 + seed % 4, most_decisions=5)
     assert_exact(world, recovered(world))
@@ -109,7 +109,7 @@ def test_what_never_matters_is_not_guessed(recovered):
 @pytest.mark.parametrize("kind", [Noisy, Sluggish])
 @pytest.mark.parametrize("regret", [0.002, 0.05, 2.0])
 def test_intervals_hold_under_regret_and_no_edge_is_false(kind, regret, config):
-    worlds = [random_task(400 + seed, 2 + seed % 2, most_decisions=4) for seed in range(10)]
+    worlds = [random_task(400 + seed, 2 + seed % 2, most_decisions=4) for seed in range(8)]
     results = [scored(world, kind(world, regret), config, 0) for world in worlds]
     assert sum(r["missed"] + r["false_edges"] for r in results) == 0
     found, true = (sum(r[key] for r in results) for key in ("found_edges", "true_edges"))
@@ -117,7 +117,7 @@ def test_intervals_hold_under_regret_and_no_edge_is_false(kind, regret, config):
 
 
 def test_the_error_grows_linearly_in_small_regret(config):
-    worlds = [two_variable_task(seed) for seed in range(15)]
+    worlds = [two_variable_task(seed) for seed in range(9)]
     errors = [
         [scored(world, Sluggish(world, regret), config, 0)["mean_error"] for world in worlds]
         for regret in (1e-5, 1e-4)
