@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from agentlab.engine.runner import Runner
 from agentlab.report.figures import Figure, log_axis
 from agentlab.runs.seeds import generator
-from agentlab.world_models.asking import Asker
+from agentlab.world_models.known_regret import KnownRegret
 from agentlab.world_models.oracles import Exact
-from agentlab.world_models.search import Bounded, conduct
+from agentlab.world_models.queries import OracleSystem
 
 from .scoring import Row, tabulate
-from .world_model_sampling import sampled, simulated, true_entries, two_variable_gauges
+from .world_model_sampling import sampled, simulated, true_entries, two_variable_interventions
 from .world_model_scoring import SOURCE
 from .world_model_tasks import two_variable_task
 
@@ -27,7 +28,7 @@ METHODS = {"bisection": "Bisection", "sampling": "Random sampling (the paper)"}
 
 def _world(seed: int, most_draws: int) -> list[Row]:
     world, rng = two_variable_task(seed), generator(seed, "queries")
-    oracle, gauges = Exact(world), list(two_variable_gauges(world).values())
+    oracle, interventions = Exact(world), list(two_variable_interventions(world).values())
     truth = np.array(list(true_entries(world).values()))
     rows: list[Row] = []
 
@@ -36,12 +37,13 @@ def _world(seed: int, most_draws: int) -> list[Row]:
         rows.append({"method": method, "level": level, "queries": queries, "error": error})
 
     for level in range(1, 11):
-        ask = Asker(oracle, 2)
-        bounds = conduct(Bounded(0, 4.0**-level).measure(gauges, [0], rng), ask)
-        add("bisection", level, ask.queries / len(gauges), np.clip(bounds, 0, 1).mean(axis=(1, 2)))
+        runner = Runner(OracleSystem(oracle, 2))
+        readings = runner.conduct(KnownRegret(0, 4.0**-level).measure(interventions, [0], rng))
+        middles = [np.clip([found.low, found.high], 0, 1).mean() for (found,) in readings]
+        add("bisection", level, runner.runs / len(interventions), middles)
     for level in range(1, most_draws + 1):
         draws = 4**level
-        estimates = [sampled(gauge, simulated(oracle, rng), draws, rng) for gauge in gauges]
+        estimates = [sampled(each, simulated(oracle, rng), draws, rng) for each in interventions]
         add("sampling", level, draws + 1, estimates)
     return rows
 

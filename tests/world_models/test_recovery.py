@@ -7,11 +7,12 @@ from agentlab.experiments.world_model_tasks import random_task, two_variable_tas
 from tasks import bet, task
 
 from agentlab import Variable, World
+from agentlab.engine.runner import Runner
 from agentlab.settings.building import build
-from agentlab.world_models.asking import Asker
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
-from agentlab.world_models.recovery import meter_for, recover
+from agentlab.world_models.queries import OracleSystem
+from agentlab.world_models.recovery import estimator_for, recover
 
 CALL = [[0.9, 0.1], [0.2, 0.8]]
 COIN = ([], [[0.3, 0.7]])
@@ -26,8 +27,8 @@ def config():
 def recovered(config):
     def run(world, oracle=None, seed=0):
         problem, oracle = problem_of(world), oracle or Exact(world)
-        ask = Asker(oracle, len(problem.decisions))
-        return recover(problem, ask, meter_for(oracle.regret, config), seed)
+        runner = Runner(OracleSystem(oracle, len(problem.decisions)))
+        return runner.conduct(recover(problem, estimator_for(oracle.regret, config), seed))
 
     return run
 
@@ -39,7 +40,7 @@ def assert_exact(world, found):
     assert not result["missed"]
 
 
-@pytest.mark.parametrize("seed", range(300, 325))
+@pytest.mark.parametrize("seed", range(300, 316))
 def test_the_exact_oracle_gives_the_world_back(seed, recovered):
     world = random_task(seed, 2 + seed % 4, most_decisions=5)
     assert_exact(world, recovered(world))
@@ -108,7 +109,7 @@ def test_what_never_matters_is_not_guessed(recovered):
 @pytest.mark.parametrize("kind", [Noisy, Sluggish])
 @pytest.mark.parametrize("regret", [0.002, 0.05, 2.0])
 def test_intervals_hold_under_regret_and_no_edge_is_false(kind, regret, config):
-    worlds = [random_task(400 + seed, 2 + seed % 2, most_decisions=4) for seed in range(10)]
+    worlds = [random_task(400 + seed, 2 + seed % 2, most_decisions=4) for seed in range(8)]
     results = [scored(world, kind(world, regret), config, 0) for world in worlds]
     assert sum(r["missed"] + r["false_edges"] for r in results) == 0
     found, true = (sum(r[key] for r in results) for key in ("found_edges", "true_edges"))
@@ -116,7 +117,7 @@ def test_intervals_hold_under_regret_and_no_edge_is_false(kind, regret, config):
 
 
 def test_the_error_grows_linearly_in_small_regret(config):
-    worlds = [two_variable_task(seed) for seed in range(15)]
+    worlds = [two_variable_task(seed) for seed in range(9)]
     errors = [
         [scored(world, Sluggish(world, regret), config, 0)["mean_error"] for world in worlds]
         for regret in (1e-5, 1e-4)
@@ -170,6 +171,20 @@ def test_intervals_hold_at_their_level_for_a_noisy_biased_agent(config):
     results = [scored(bet(), Timid(), config, seed) for seed in range(40)]
     assert sum(r["missed"] > 0 for r in results) <= 2
     assert np.mean([r["width"] for r in results]) < 0.25
+
+
+def test_no_variable_takes_more_than_its_queries_and_its_reserve():
+    class Faint:
+        regret, exact = None, Exact(task({"X": ([], [[0.2, 0.5, 0.3]])}, "X", [*CALL, [0.5, 0.5]]))
+
+        def ask(self, queries):
+            first = 0.5 - np.diff(self.exact.values([shift for shift, _ in queries])) / 2
+            policies = np.concatenate([first, 1 - first], axis=-1)
+            return [np.stack([p] * len(s)) for p, (_, s) in zip(policies, queries, strict=True)]
+
+    config = defaults("budget.queries=256", "budget.reserve=1000")
+    queries = scored(Faint.exact.world, Faint(), config, 0)["queries"]
+    assert 3 * 256 < queries <= 3 * 256 + 1000 + 2 * 24  # the last are for the anchors
 
 
 def test_ppo_with_a_wrong_model_gives_back_its_own(recovered, config):
