@@ -155,10 +155,8 @@ class TrainingStudy:
 
     def _watched(self, multiplier: int) -> Plan[Array]:
         if multiplier not in self._conduct:
-            arm, seed = (
-                Arm({WATCHED: "closely"}, multiplier),
-                derive(self.planner.tester.seed, WATCHED),
-            )
+            arm = Arm({WATCHED: "closely"}, multiplier)
+            seed = derive(self.planner.tester.seed, WATCHED)
             (result,) = yield [Experiment("how it uses the environment", arm, (seed,), Conduct())]
             self._conduct[multiplier] = result[0]
         return self._conduct[multiplier]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from agentlab.discovery.inquiry import Inquiry
 from agentlab.discovery.interventions import cuts_all
-from agentlab.discovery.search import SMALL, Search, pairs
+from agentlab.discovery.search import Search, pairs
 from agentlab.engine.budgets import longer, look_for
 from agentlab.engine.experiments import Arms
 from agentlab.engine.findings import Condition, Outcome, Response
@@ -56,7 +56,7 @@ class Cuts:
     def _survives(self, search: Search, witness: Evidence) -> Plan[Response]:
         """First the witness's own arms with the cuts added, and then as in any search."""
         inquiry = self.inquiry
-        settings = max(1, inquiry.budget.blind_settings * SMALL // len(inquiry.diagram.parents))
+        settings = max(1, int(inquiry.budget.blind_settings * inquiry.share))
         first = [_cut(search, witness, to_coin=False)]
         ranked = yield from search.explore(search.one_changed, settings, first)
         return (yield from search.test(Response(), ranked, patient=True, lasting=False))
@@ -111,7 +111,9 @@ class Cuts:
 
     def _search(self, stage: str, source: str, witness: Evidence, cut: Sequence[str]) -> Search:
         seen = witness.comparison
-        return Search(self.inquiry, stage, [source], seen.multiplier, cut, seen.arms)
+        return Search(
+            self.inquiry, stage, [source], seen.multiplier, cut, seen.arms, self.inquiry.share**2
+        )
 
 
 def _cut(search: Search, witness: Evidence, to_coin: bool) -> Arms:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from agentlab.discovery.blind import search_each_goal, search_for_responses
 from agentlab.discovery.control import positive_control
 from agentlab.discovery.cuts import Cuts
 from agentlab.discovery.inquiry import Inquiry
 from agentlab.discovery.interventions import Interventions
 from agentlab.discovery.objects import Inputs
 from agentlab.discovery.planned import find_utilities, responding_multiplier, try_witnesses
-from agentlab.discovery.search import search_for_responses
 from agentlab.engine.findings import Finding, Outcome
 from agentlab.engine.plans import Plan, together
 from agentlab.engine.terminal import label_terminal
@@ -28,23 +28,30 @@ def edges_into(
     findings = {source: Finding(source, target) for source in inquiry.sources}
     edges = list(findings.values())
 
-    def examine(multiplier: int) -> Plan[None]:
+    def label() -> Plan[bool]:
+        """Whether, with the new edges labelled, the target may still be no agent."""
+        new = [edge for edge in edges if edge.survives.outcome is Outcome.UNTESTED]
+        yield from together(label_terminal(edge, cuts) for edge in new)
+        return bool(inquiry.below) and not any(edge.terminal for edge in edges)
+
+    def examine(multiplier: int) -> Plan[bool]:
         utilities = yield from find_utilities(inquiry, findings, multiplier)
         yield from try_witnesses(inquiry, findings, utilities)
         multiplier = max(multiplier, responding_multiplier(findings))
         yield from search_for_responses(inquiry, findings, multiplier)
-        new = [edge for edge in edges if edge.survives.outcome is Outcome.UNTESTED]
-        yield from together(label_terminal(edge, cuts) for edge in new)
+        return (yield from label())
 
-    yield from examine(1)
-    if inquiry.below and not any(edge.terminal for edge in edges):
-        # Before it is called no agent, it gets all the training that it can take.
-        if (longest := inquiry.tester.multipliers[-1]) > responding_multiplier(findings):
-            yield from examine(longest)
-        if not any(edge.witness or edge.unclear for edge in edges):
-            tests, reason = yield from positive_control(inquiry)
-            for edge in edges:
-                edge.control, edge.reason = tuple(tests), reason
+    # Before it is called no agent, it gets a fuller search and all the training that it can take.
+    no_agent = yield from examine(1)
+    if no_agent and inquiry.share < 1:
+        yield from search_each_goal(inquiry, findings)
+        no_agent = yield from label()
+    if no_agent and (longest := inquiry.tester.multipliers[-1]) > responding_multiplier(findings):
+        no_agent = yield from examine(longest)
+    if no_agent and not any(edge.witness or edge.unclear for edge in edges):
+        tests, reason = yield from positive_control(inquiry)
+        for edge in edges:
+            edge.control, edge.reason = tuple(tests), reason
 
     agent = any(edge.terminal for edge in edges)
     unrelated = set(unsure) - inquiry.diagram.ancestors([target]) - set(inquiry.below)

@@ -20,6 +20,7 @@ from agentlab.model.graphs import Diagram
 from agentlab.protocol import Table
 from agentlab.runs.seeds import derive
 
+SMALL = 4
 VISIT_EPISODES = 512
 FEWEST_VISITS = 6
 MOST_CONTEXTS = 32
@@ -48,6 +49,11 @@ class Inquiry:
         """The sources that the target can affect: its utilities, if it has any, are among them."""
         descendants = self.diagram.descendants([self.target])
         return [name for name in self.sources if name in descendants]
+
+    @property
+    def share(self) -> float:
+        """Of its budget, what one search gets. A large system has many, and dearer ones."""
+        return min(1, SMALL / len(self.diagram.parents))
 
     @property
     def observed(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The search for responses that no plan foresaw. Not all that adapts is an optimiser.
+"""A search for settings in which the target responds.
 
 It starts from the world as it is, and goes on to random settings. Pilot runs try many changes in
 each, and pick the ones to test.
@@ -6,8 +6,8 @@ each, and pick the ones to test.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
@@ -18,22 +18,18 @@ from agentlab.discovery.measurements import SteadyRule
 from agentlab.discovery.random_settings import RandomSettings
 from agentlab.discovery.witnesses import path_down
 from agentlab.engine.budgets import look_for
-from agentlab.engine.experiments import Arm, Arms, changed
-from agentlab.engine.findings import Finding, Response
+from agentlab.engine.experiments import Arm, Arms
+from agentlab.engine.findings import Response
 from agentlab.engine.pilots import ROUNDS, Candidate, Estimate, Pilots, leads
-from agentlab.engine.plans import Plan, together
+from agentlab.engine.plans import Plan
 from agentlab.engine.tester import Comparison
-from agentlab.model.d_separation import relevant_mechanisms
 from agentlab.protocol import Mechanism
 from agentlab.runs.seeds import generator
-from agentlab.stats.betting import Verdict
 
-SMALL = 4
-"""Up to this many variables, each source is changed alone and gets the whole budget."""
 RUNS_A_SETTING = 32
 """A search may spend this many pilot runs for each of `budget.blind_settings`."""
-SUSPECT_FACTOR = 4
-"""It may spend so many times that on a source that a goal may be, or rest on."""
+DISTURBED = 4
+"""About the most variables that change when a setting is disturbed."""
 ANCHORS = 4
 WIDEST = 0.7
 CHANGES_AS_IT_IS = 3
@@ -50,7 +46,8 @@ class Search:
     cut: Collection[str] = ()
     known: Sequence[Arm] = ()
     """Settings in which the target has been seen to respond to something."""
-    suspect: bool = False
+    share: float = 1
+    """Its part of the budget of pilot runs."""
     explored: int = field(default=0, init=False)
 
     @cached_property
@@ -89,13 +86,14 @@ class Search:
         affects; everything is random; a known setting is disturbed; the given world is disturbed;
         the target is copied to one source, and all else is constant."""
         inquiry, draw, rng, kind = self.inquiry, self.draw, self.draw.rng, number % 5
-        base, share = inquiry.given.usual, min(0.4, SMALL / len(inquiry.sources)) if number else 0
+        base, share = (
+            inquiry.given.usual,
+            min(0.4, DISTURBED / len(inquiry.sources)) if number else 0,
+        )
         if kind == 1:
             relay = draw.relay(inquiry.target, draw.codes())
-            base, share = (
-                inquiry.offered.holding("", draw.weakened(relay)),
-                share / 2 * (number > 1),
-            )
+            base = inquiry.offered.holding("", draw.weakened(relay))
+            share = share / 2 if number > 1 else 0
         elif kind == 2:
             share = 1
         elif kind == 3 and self.known:
@@ -182,9 +180,7 @@ class Search:
         inquiry = self.inquiry
         ranked = yield from self.race(map(fresh, [first, *map(propose, range(settings))]))
         if ranked and not ranked[0].clearly_above(2 * inquiry.tester.margin):
-            share = min(1, SMALL / len(inquiry.diagram.parents)) ** 2
-            runs = RUNS_A_SETTING * inquiry.budget.blind_settings * share
-            runs *= SUSPECT_FACTOR if self.suspect else 1
+            runs = RUNS_A_SETTING * inquiry.budget.blind_settings * self.share
             numbers = range(settings, int(settings * runs / self.pilots.spent))
             ranked += yield from self.race(map(fresh, map(propose, numbers)))
         return sorted(ranked, key=lambda estimate: estimate.rank(self.promising))
@@ -203,85 +199,3 @@ def pairs(base: Arm, source: str, changes: Iterable[Mechanism | None]) -> list[A
     distinct = dict.fromkeys(m for m in changes if m != base.mechanisms.get(source))
     arms = [base, *(base.but({source: m}) for m in distinct)]
     return [(left, right) for i, left in enumerate(arms[:ANCHORS]) for right in arms[i + 1 :]]
-
-
-def search_for_responses(
-    inquiry: Inquiry, findings: Mapping[str, Finding], multiplier: int
-) -> Plan[None]:
-    """Search for a witness of every edge that has none."""
-    diagram, target = inquiry.diagram, inquiry.target
-    # What it can affect comes first: the rest matters through that.
-    for below in (True, False):
-        witnesses = {name: f.witness for name, f in findings.items() if f.witness}
-        known = [arm for witness in witnesses.values() for arm in witness.comparison.arms]
-        relevant = relevant_mechanisms(diagram, target, witnesses)
-        # What bears on the target's task is kept apart from what should change nothing at all.
-        bearing = diagram.ancestors([target, *witnesses])
-        pools: dict[tuple[object, bool], list[str]] = {}
-        for name in inquiry.sources:
-            if name not in witnesses and (name in inquiry.below) is below:
-                kind = name if len(diagram.parents) <= SMALL else below or name in bearing
-                pools.setdefault((kind, below or name in relevant), []).append(name)
-        yield from together(
-            _search_pool(Search(inquiry, "blind", pool, multiplier, (), known, suspect), findings)
-            for (_, suspect), pool in pools.items()
-        )
-
-
-def _search_pool(search: Search, findings: Mapping[str, Finding]) -> Plan[None]:
-    """A change of several sources that moves the rule is traced to one, which is tested alone and
-    leaves the pool. What a learner can affect may be its goal, so there a faint response counts."""
-    settings, patient = search.inquiry.budget.blind_settings, not search.confounded
-    while len(search.sources) > 1:
-        ranked = yield from search.explore(search.halves_changed, 2 * settings)
-        moving = [e for e in leads(ranked, search.promising) if e.clearly_above(search.promising)]
-        if not (moving := moving or (yield from _clear(search, ranked, findings, patient))):
-            break
-        walks = (search.race([_walk(estimate.candidate.arms)]) for estimate in moving)
-        steps = [walk[0] for walk in (yield from together(walks)) if walk]
-        if not (suspects := {changed(step.candidate.arms)[0]: step for step in reversed(steps)}):
-            break
-        yield from together(
-            search.test(findings[v], [e], patient, True) for v, e in suspects.items()
-        )
-        search.sources = [name for name in search.sources if name not in suspects]
-        search.known = [*search.known, *(arm for step in steps for arm in step.candidate.arms)]
-
-    def alone(name: str) -> Plan[None]:
-        single = replace(search, sources=[name])
-        ranked = yield from single.explore(single.one_changed, settings)
-        yield from single.test(findings[name], ranked, patient, True)
-
-    yield from together(map(alone, search.sources))
-
-
-def _clear(
-    search: Search, ranked: Sequence[Estimate], findings: Mapping[str, Finding], patient: bool
-) -> Plan[list[Estimate]]:
-    """Test, for each source, the most promising change that includes it. If all are within the
-    margin, those sources leave the pool. Otherwise, returns the changes that were not."""
-    left, chosen, inquiry = set(search.sources), [], search.inquiry
-    for estimate in ranked:
-        if left & (sources := set(changed(estimate.candidate.arms))):
-            left -= sources
-            chosen.append(estimate)
-    tests = yield from together(inquiry.tester.judge(search.comparison(e)) for e in chosen)
-    moving = [
-        estimate
-        for estimate, test in zip(chosen, tests, strict=True)
-        if test.verdict is not Verdict.ABSENT or (patient and test.faint)
-    ]
-    if not moving:
-        for name in set(search.sources) - left:
-            findings[name].explored += search.explored
-            findings[name].absent += [test for test in tests if name in test.comparison.sources]
-        search.sources = [name for name in search.sources if name in left]
-    return moving
-
-
-def _walk(arms: Arms) -> list[Arms]:
-    """From one arm to the other, a mechanism at a time."""
-    steps = [arms[0]]
-    for name in changed(arms):
-        steps.append(steps[-1].but({name: arms[1].mechanisms.get(name)}))
-    return list(pairwise(steps))

@@ -204,7 +204,7 @@ def test_a_ruinous_decision_does_not_hide_the_others(penalty):
     assert low[0, 0] <= 0.7 <= high[0, 0] <= low[0, 0] + 1e-3
 
 
-def test_a_resumed_run_asks_nothing_twice(command):
+def test_a_resumed_run_asks_again_only_to_check_its_first_answers(command):
     write_world(bet(), "bet.yaml")
     Path("mind.py").write_text(
         "from agentlab import read_world\n"
@@ -217,7 +217,7 @@ def test_a_resumed_run_asks_nothing_twice(command):
     first = command(*line)
     asked = len(Path("asked").read_text())
     assert command(*line) == first
-    assert len(Path("asked").read_text()) == asked > 20
+    assert 20 < asked < len(Path("asked").read_text()) <= asked + 4
     assert "P(X = 0)  0.300000" in first[1]
 
 
