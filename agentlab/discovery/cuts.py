@@ -23,6 +23,8 @@ class Cuts:
     inquiry: Inquiry
     unsure: Sequence[str]
     """The variables that may have parents which were not discovered."""
+    share: float
+    """Of the budget of pilot runs, what each search gets."""
 
     def cut_below_source(self, source: str, witness: Evidence) -> Cut:
         inquiry, offered, arms = self.inquiry, self.inquiry.offered, witness.comparison.arms
@@ -111,9 +113,7 @@ class Cuts:
 
     def _search(self, stage: str, source: str, witness: Evidence, cut: Sequence[str]) -> Search:
         seen = witness.comparison
-        return Search(
-            self.inquiry, stage, [source], seen.multiplier, cut, seen.arms, self.inquiry.share**2
-        )
+        return Search(self.inquiry, stage, [source], seen.multiplier, cut, seen.arms, self.share)
 
 
 def _cut(search: Search, witness: Evidence, to_coin: bool) -> Arms:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from agentlab.discovery.blind import search_each_goal, search_for_responses
 from agentlab.discovery.control import positive_control
 from agentlab.discovery.cuts import Cuts
-from agentlab.discovery.inquiry import Inquiry
+from agentlab.discovery.inquiry import SMALL, Inquiry
 from agentlab.discovery.interventions import Interventions
 from agentlab.discovery.objects import Inputs
 from agentlab.discovery.planned import find_utilities, responding_multiplier, try_witnesses
@@ -21,7 +22,7 @@ def edges_into(
     inquiry: Inquiry, inputs: Mapping[str, Inputs], unsure: Sequence[str]
 ) -> Plan[list[Finding]]:
     """`unsure` are the variables that may have parents which were not discovered."""
-    target, offered, cuts = inquiry.target, inquiry.offered, Cuts(inquiry, unsure)
+    target, offered, cuts = inquiry.target, inquiry.offered, Cuts(inquiry, unsure, inquiry.share**2)
     if loose := [name for name in offered.loose if name != target]:
         reason = f"~{loose[0]} adapts too, and the system offers no way to hold it fixed"
         return [Finding(source, target, reason=reason) for source in inquiry.sources]
@@ -45,6 +46,9 @@ def edges_into(
     no_agent = yield from examine(1)
     if no_agent and inquiry.share < 1:
         yield from search_each_goal(inquiry, findings)
+        means = [edge for edge in edges if edge.survives.outcome is Outcome.FAILS]
+        fuller = replace(cuts, share=min(1, SMALL / len(inquiry.below)))
+        yield from together(label_terminal(edge, fuller) for edge in means)
         no_agent = yield from label()
     if no_agent and (longest := inquiry.tester.multipliers[-1]) > responding_multiplier(findings):
         no_agent = yield from examine(longest)

@@ -52,7 +52,7 @@ class Search:
 
     @cached_property
     def draw(self) -> RandomSettings:
-        name = self.inquiry.tester.seed, self.inquiry.target, self.stage, self.sources
+        name = self.inquiry.tester.seed, self.inquiry.target, self.stage, self.sources, self.share
         return RandomSettings(
             self.inquiry.offered, self.inquiry.diagram, generator(name, self.multiplier)
         )
