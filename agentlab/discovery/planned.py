@@ -12,7 +12,6 @@ from agentlab.engine.experiments import Arms
 from agentlab.engine.findings import Finding
 from agentlab.engine.plans import Plan, together
 from agentlab.model.d_separation import relevant_mechanisms
-from agentlab.stats.betting import Verdict
 
 
 def find_utilities(
@@ -60,10 +59,8 @@ def try_witnesses(
     )
     possible = [v for v in inquiry.below if findings[v].unclear and not findings[v].witness]
     for name, trail in relevant_mechanisms(diagram, inquiry.target, possible).items():
-        if findings[name].verdict is not Verdict.PRESENT and not findings[name].reason:
-            findings[
-                name
-            ].reason = f"it would matter if {trail[0]} were a utility, which is undecided"
+        reason = f"it would matter if {trail[0]} were a utility, which is undecided"
+        findings[name].reason = findings[name].reason or reason
 
 
 def responding_multiplier(findings: Mapping[str, Finding]) -> int:

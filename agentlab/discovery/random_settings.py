@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from agentlab.discovery.interventions import Code, Codes, Interventions
 from agentlab.model.graphs import Diagram
-from agentlab.protocol import Constant, Mechanism, Random, Table
+from agentlab.protocol import Constant, Floats, Mechanism, Random, Table
 
 MOST_ROWS = 64
+MOST_CELLS_SHOWN = 16
 WEAK = 0.25
 BIASES = (0.5, 0.3, 0.7, 0.1, 0.9, 0.4, 0.6, 0.2, 0.8)
 
@@ -50,9 +51,7 @@ class RandomSettings:
             table = np.eye(size)[rng.integers(size, size=rows)]
         else:
             table = rng.dirichlet(np.full(size, 0.7), rows)
-        what = "function" if kind < 0.55 else "table"
-        label = f"a random {what} of {' and '.join(parents)}" if parents else "a random coin"
-        return Table(parents, table, f"{label}, number {rng.integers(1000)}")
+        return _labelled(parents, table)
 
     def constants(self) -> dict[str, Mechanism]:
         drawn = {v: self.offered.constant(v, self._value(v)) for v in self.diagram.parents}
@@ -92,7 +91,7 @@ class RandomSettings:
         ranked = self.offered.ranked(name)
         rows = np.empty_like(mechanism.rows)
         rows[:, ranked] = mechanism.rows[:, ranked[::-1]]
-        return Table(mechanism.parents, rows, f"the opposite of {mechanism.label}")
+        return _labelled(mechanism.parents, rows)
 
     def setting(self, share: float, cut: Collection[str] = ()) -> dict[str, Mechanism]:
         """Random mechanisms for about `share` of the variables, and for all that are `cut`."""
@@ -119,3 +118,11 @@ class RandomSettings:
         named = [change for change in offered.offers[name].named if change.cuts]
         cuts = [lowest, highest, *coins, *middle, offered.cut(name, to_coin=True), *named]
         return [mechanism for mechanism in dict.fromkeys(cuts) if mechanism]
+
+
+def _labelled(parents: Sequence[str], rows: Floats) -> Table:
+    what = f"a table of {' and '.join(parents)}" if parents else "a coin"
+    shown = (rows if parents else rows[0]).round(2).tolist()
+    return Table(
+        parents, rows, f"{what}, {shown}" if rows.size <= MOST_CELLS_SHOWN else f"{what}, at random"
+    )
