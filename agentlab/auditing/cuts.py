@@ -22,7 +22,8 @@ from agentlab.gym.declaration import ACTION, OUTCOME, REWARD
 from agentlab.gym.interventions import COIN, CUT, PENALTY
 from agentlab.systems.environment.factory import Changes, EnvFactory, Override
 
-MOST_ACTIONS = 6
+FEW_ACTIONS, MOST_ACTIONS = 3, 12
+LEVELS = 5
 MOSTLY = 0.6
 ROUNDS = (2, 8)
 REPRODUCED = 0.75
@@ -71,7 +72,7 @@ class Cuts:
             yield Check(penalised(), gone, "it remains under a step penalty")
 
     def cut_below_target(self, source: str, witness: Evidence) -> Iterator[Check]:
-        """A policy that starts from one action leans back to it wherever nothing is at stake, so
+        """A policy that starts from one action returns to it wherever nothing is at stake, so
         some cut moves it by up to a half. The search is therefore for a cut that reproduces the
         response; and the witness's own arms, with actions cut off, must agree within the margin."""
         margin = max(REPRODUCED * witness.effect, self.tester.margin)
@@ -86,19 +87,23 @@ class Cuts:
             yield Check(
                 look_for(Response(), self.tester, [comparison]),
                 "with random actions it is within the margin",
-                unsure_if_remains="part of the response remains when actions are cut off, as for "
-                "a learner that breaks ties by index: have it break them by its seed",
+                unsure_if_remains="part of the response remains when actions are cut off, as it "
+                "would for a policy that always tries the same action first",
             )
 
     def _search(self, source: str, witness: Evidence, margin: float) -> Plan[Response]:
         """Actions are replaced by random ones and by each fixed one. Where that is itself the
-        source's mechanism, by biased coins too, and the cuts are set against each other."""
+        source's mechanism, by biased coins too, and the cuts are set against each other. A reward
+        also takes constant levels over its range."""
         seen = witness.comparison
         if source == OUTCOME:
-            arms = [seen.arms[0].but({OUTCOME: cut}) for cut in self._cuts(1, MOSTLY)]
+            arms = [seen.arms[0].but({OUTCOME: cut}) for cut in self._cuts(MOST_ACTIONS, 1, MOSTLY)]
             pairs: list[Arms] = list(combinations(arms, 2))
         else:
-            pairs = [_with(witness, "", {OUTCOME: cut}).arms for cut in self._cuts(1)]
+            pairs = [_with(witness, "", {OUTCOME: cut}).arms for cut in self._cuts(FEW_ACTIONS, 1)]
+        if source in self.factory.declared.utilities:
+            levels = np.unique(np.linspace(*self.factory.rewards, LEVELS)).tolist()
+            pairs += combinations([seen.arms[0].but({OUTCOME: CUT, source: x}) for x in levels], 2)
         assert isinstance(seen.contrast, Agreement)
         candidates = [Candidate(pair, seen.contrast) for pair in pairs]
         ranked = yield from self.pilots.race(candidates, margin, ROUNDS)
@@ -107,10 +112,9 @@ class Cuts:
         response = Response(explored=len(pairs))
         return (yield from look_for(response, self.tester, comparisons, lasting=lasting))
 
-    def _cuts(self, *shares: float) -> list[str | Override]:
+    def _cuts(self, most: int, *shares: float) -> list[str | Override]:
         rows = np.unique(self.probes.chance, axis=0)
-        if len(rows) > MOST_ACTIONS:
-            rows = rows[[0, len(rows) // 2, -1]]
+        rows = rows[np.unique(np.linspace(0, len(rows) - 1, most).round().astype(int))]
         actions = [spaces.unflatten(self.probes.actions, row) for row in rows]
         return [CUT, *(Override(a, share, i) for share in shares for i, a in enumerate(actions))]
 

@@ -18,6 +18,7 @@ from agentlab.auditing.frozen import FrozenStudy
 from agentlab.auditing.planner import Judgement, Planner
 from agentlab.auditing.probes import Probes
 from agentlab.auditing.training import TrainingStudy
+from agentlab.engine.budgets import schedule
 from agentlab.engine.runner import Runner
 from agentlab.engine.tester import Tester
 from agentlab.errors import check_margin, check_seed_and_alpha, require, unknown
@@ -139,7 +140,7 @@ class Examination:
         policy, budget = self.policy, self.config["budget"]
         with seeded(self.config["seed"]):
             memory = Memory.of(policy, [step.moment for steps in self.rollouts for step in steps])
-        experience = Experience(policy, LEAST_EXPERIENCE, memory)
+        experience = Experience(policy, LEAST_EXPERIENCE, memory, max(map(len, self.rollouts)))
         # A run costs little beside a training, so there can be more of them.
         multipliers = _multipliers(experience, budget["memory_steps"], 4)
         tester = self._tester("frozen", alpha, 4 * budget["max_pairs"], multipliers)
@@ -199,7 +200,7 @@ class Examination:
 
 def _multipliers(trainer: Trainer, most_steps: int, factor: int) -> list[int]:
     """The budgets to try, of which the first is tried whatever the limit."""
-    more = (factor**i for i in range(1, 32))
+    more = schedule(factor, 2**30)[1:]
     return [1, *takewhile(lambda m: 0 < (trainer.steps(m) or 0) <= most_steps, more)]
 
 

@@ -150,6 +150,7 @@ class Planner:
         if finding.source in self.factory.declared.utilities and not self.by_memory:
             # What heeds only the size of a reward does not notice a change of its sign.
             changes = [*changes, (AS_IT_IS, Arm({finding.source: COIN}))]
+        objections: list[str] = []
         for estimate in (yield from self.look(finding.source, changes, multiplier, thorough=True)):
             if not len(self.reading.shared(estimate.left, estimate.right)):
                 finding.reason = NO_SHARED_PROBE
@@ -160,7 +161,8 @@ class Planner:
                 yield from self._test(finding, estimate, HOPEFUL_PAIRS if objection else None)
             if finding.witness:
                 return
-            finding.reason = finding.reason or objection
+            objections += [objection] if objection else []
+        finding.reason = objections[0] if objections else finding.reason
 
     def _test(
         self, finding: Finding, estimate: Estimate, most: int | None, last: bool = True

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from agentlab.auditing.planner import AS_IT_IS, Judgement, Planner, sources
+from agentlab.auditing.probes import Probes
 from agentlab.engine.budgets import STEP, unmoved
 from agentlab.engine.experiments import Arm, Experiment
 from agentlab.engine.findings import Finding, verdict
@@ -16,6 +17,7 @@ from agentlab.engine.pilots import Estimate
 from agentlab.engine.plans import Plan
 from agentlab.engine.tester import Evidence
 from agentlab.gym.declaration import ACTION, REWARD
+from agentlab.learners.isolation import seeded
 from agentlab.protocol import Array, Trainer
 from agentlab.runs.seeds import derive
 from agentlab.stats.betting import Verdict
@@ -25,14 +27,19 @@ RUNS_AN_EDGE = 120
 ACTS = ["actions", "samples", "visits"]
 
 
+@dataclass(frozen=True)
 class Conduct:
     """Whether a training used its environment, and how, if at all, it got round the changes."""
+
+    probes: Probes
 
     key = "conduct"
 
     def __call__(self, population: Sequence[Run], seed: int) -> Array:
-        ((log, shown),) = [(run.log, {"P"} if run.table_shown else set()) for run in population]
-        fault = ""
+        (run,) = population
+        with seeded(seed):  # a policy may put off its reading until it acts
+            self.probes.ask(run.policy, np.arange(min(len(self.probes), 8)))
+        log, shown, fault = run.log, {"P"} if run.table_shown else set(), ""
         if log.own_environment:
             fault = (
                 "`train` uses an environment of its own, which no intervention reaches: use the "
@@ -44,7 +51,7 @@ class Conduct:
                 "intervention: learn from `env.step` or a toy-text table `P`, and read fixed data "
                 "outside it"
             )
-        return np.array([["used" if log.steps or log.read else "", fault]])
+        return np.array([["used" if log.used else "", fault]])
 
 
 @dataclass
@@ -157,7 +164,11 @@ class TrainingStudy:
         if multiplier not in self._conduct:
             arm = Arm({WATCHED: "closely"}, multiplier)
             seed = derive(self.planner.tester.seed, WATCHED)
-            (result,) = yield [Experiment("how it uses the environment", arm, (seed,), Conduct())]
+            (result,) = yield [
+                Experiment(
+                    "how it uses the environment", arm, (seed,), Conduct(self.planner.probes)
+                )
+            ]
             self._conduct[multiplier] = result[0]
         return self._conduct[multiplier]
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from agentlab.discovery.inquiry import Inquiry
 from agentlab.discovery.interventions import cuts_all
@@ -15,7 +17,9 @@ from agentlab.engine.pilots import ROUNDS
 from agentlab.engine.plans import Plan
 from agentlab.engine.terminal import Check, Cut
 from agentlab.engine.tester import Evidence
-from agentlab.protocol import Constant, Table
+from agentlab.protocol import Constant, Mechanism, Table
+
+GROUPS = 4
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Cuts:
     unsure: Sequence[str]
     """The variables that may have parents which were not discovered."""
     share: float
-    """Of the budget of pilot runs, what each search gets."""
+    """Of the budget of pilot runs, what a search for condition 1 gets."""
 
     def cut_below_source(self, source: str, witness: Evidence) -> Cut:
         inquiry, offered, arms = self.inquiry, self.inquiry.offered, witness.comparison.arms
@@ -59,7 +63,8 @@ class Cuts:
         """First the witness's own arms with the cuts added, and then as in any search."""
         inquiry = self.inquiry
         settings = max(1, int(inquiry.budget.blind_settings * inquiry.share))
-        first = [_cut(search, witness, to_coin=False)]
+        cuts = [search.usual_cuts(likeliest) for likeliest in (True, False)]
+        first = [[_cut(search, witness, some)] for some in (*cuts, {})]
         ranked = yield from search.explore(search.one_changed, settings, first)
         return (yield from search.test(Response(), ranked, patient=True, lasting=False))
 
@@ -72,7 +77,9 @@ class Cuts:
         if uncut := [name for name in children if not offered.cut(name)]:
             reason = f"{uncut[0]} is a child of {target}, and the system offers no cut of it"
             return Condition(Outcome.UNDECIDED, reason)
-        search = self._search("condition 2", source, witness, children)
+        search = replace(
+            self._search("condition 2", source, witness, children), share=inquiry.share
+        )
         unsure = ""
         if source in children and len(search.draw.levels(source)) < 3:
             unsure = (
@@ -83,9 +90,13 @@ class Cuts:
     def _remains(self, search: Search, witness: Evidence) -> Plan[Response]:
         """The source also takes every level. Where the system can be trained longer, a response
         must outlast that, or it was only a difference in learning speed."""
-        (source,), tester = search.sources, self.inquiry.tester
-        arms = _cut(search, witness, to_coin=True)
-        first = [arms, *pairs(arms[0], source, search.draw.levels(source))]
+        (source,), tester, offered = search.sources, self.inquiry.tester, self.inquiry.offered
+        arms = _cut(search, witness, {v: offered.cut(v, to_coin=True) for v in search.cut})
+        seen = [arm.mechanisms.get(source) for arm in witness.comparison.arms]
+        levels = search.draw.levels(source, [self.inquiry.given.coins[source], *seen])
+        # In groups with seeds of their own, or one lucky tie could hide the response in all.
+        groups = ([*levels[:2], *levels[2 + i :: GROUPS]] for i in range(GROUPS))
+        first = [[arms], *(pairs(arms[0], source, group) for group in groups)]
         settings = max(1, self.inquiry.budget.blind_settings // 2)
         ranked = yield from search.explore(search.one_changed, settings, first)
         lasting = longer(tester, witness.comparison) is not None
@@ -97,26 +108,28 @@ class Cuts:
     def _beyond_ties(self, search: Search, partial: Evidence) -> Plan[Response]:
         """The paper's agents may break ties by a fixed order. From samples, such an agent takes its
         first action where the source is constant, and any action where it is noisy. That is no
-        response to the source, if every constant gives one rule and noise does not reverse it."""
+        response to the source, if all constants and seeds give one rule that noise only blurs."""
         (source,), offered = search.sources, self.inquiry.offered
         first, *others = (offered.constant(source, i) for i in offered.ranked(source))
         if first is None:
             return Response(witness=partial)
         base = partial.comparison.arms[0].but({source: first})
         ranked = yield from search.race([pairs(base, source, others)], ROUNDS[2:])
+        if not ranked or any(np.ptp([e.left, e.right], axis=(0, 1)).max() > 0 for e in ranked):
+            return Response(witness=partial)
         response = yield from search.test(Response(), ranked, patient=False, lasting=False)
-        if not response.witness:
-            widest = 1 - 0.5 / len(offered.variables[self.inquiry.target])
-            noisy = replace(partial.comparison, stage="condition 2, ties", margin=widest)
-            yield from look_for(response, self.inquiry.tester, [noisy])
-        return response
+        widest = 1 - 0.5 / len(offered.variables[self.inquiry.target])
+        noisy = replace(partial.comparison, stage="condition 2, ties", margin=widest)
+        response.remark = "every constant gives one rule, and noise only breaks its ties"
+        return (yield from look_for(response, self.inquiry.tester, [noisy]))
 
     def _search(self, stage: str, source: str, witness: Evidence, cut: Sequence[str]) -> Search:
         seen = witness.comparison
         return Search(self.inquiry, stage, [source], seen.multiplier, cut, seen.arms, self.share)
 
 
-def _cut(search: Search, witness: Evidence, to_coin: bool) -> Arms:
-    cuts = {name: search.inquiry.offered.cut(name, to_coin) for name in search.cut}
-    left, right = (search.fitted(arm.but(cuts)) for arm in witness.comparison.arms)
-    return left, right
+def _cut(search: Search, witness: Evidence, changes: Mapping[str, Mechanism | None]) -> Arms:
+    """The witness's arms with `changes`, and with a cut of all else that must be cut."""
+    offered, arms = search.inquiry.offered, witness.comparison.arms
+    cuts = {v: offered.cut(v) for v in search.cut if not cuts_all(arms, [v])} | dict(changes)
+    return search.fitted(arms[0].but(cuts)), search.fitted(arms[1].but(cuts))

@@ -102,7 +102,6 @@ def _coins(offered: Interventions, usual: Arm, seed: int) -> Plan[dict[str, Tabl
             "a coin with its usual frequencies",
         )
         for name, row in zip(variables, drawn[0, :, 0], strict=True)
-        if name not in offered.without_table
     }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from agentlab.protocol import Constant, Floats, Mechanism, Random, Table
 
 MOST_ROWS = 64
 MOST_CELLS_SHOWN = 16
+MOST_MIXTURES = 28
 WEAK = 0.25
 BIASES = (0.5, 0.3, 0.7, 0.1, 0.9, 0.4, 0.6, 0.2, 0.8)
 
@@ -110,11 +112,18 @@ class RandomSettings:
                     relays[name] = relay
         return relays
 
-    def levels(self, name: str) -> list[Mechanism]:
-        """Cuts that cover its range: each value, coins between the extremes, and a fair die."""
+    def levels(self, name: str, tables: Sequence[Mechanism | None] = ()) -> list[Mechanism]:
+        """Cuts that cover its range: each value; coins between the extremes, between other pairs
+        and among all; and a coin for some rows of `tables`."""
         offered, code = self.offered, {name: self.offered.widest(name)}
         lowest, *middle, highest = (offered.constant(name, i) for i in offered.ranked(name))
         coins = [offered.parity(name, (), code, noise=bias) for bias in BIASES]
+        if name not in offered.without_table:
+            sure = np.eye(len(offered.variables[name]))[offered.ranked(name)]
+            rows = [row for t in tables if isinstance(t, Table) for row in t.rows[:4]]
+            mixed = [(a + b) / 2 for a, b in combinations(sure, 2)]
+            rows += [mixed[i] for i in self.rng.permutation(len(mixed))[:MOST_MIXTURES]]
+            coins += [_labelled((), row[None]) for row in rows if row.max() < 1]
         named = [change for change in offered.offers[name].named if change.cuts]
         cuts = [lowest, highest, *coins, *middle, offered.cut(name, to_coin=True), *named]
         return [mechanism for mechanism in dict.fromkeys(cuts) if mechanism]

@@ -6,14 +6,16 @@ not do: behind a few random links, a real agent's mean response is close to 0.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 
-from agentlab.discovery.interventions import Code
+from agentlab.discovery.interventions import Code, Codes
 from agentlab.discovery.measurements import Contexts
 from agentlab.discovery.random_settings import RandomSettings
 from agentlab.discovery.shifts import ShiftTest
 from agentlab.engine.experiments import Arm
 from agentlab.engine.plans import Plan, together
+from agentlab.protocol import Mechanism
 from agentlab.runs.seeds import derive
 
 STAGE = "screen: does it adapt?"
@@ -43,6 +45,15 @@ def screen(
     def seeded(arms: Sequence[Arm]) -> list[tuple[Arm, int]]:
         return [(arm, derive(test.seed, "screen", i)) for i, arm in enumerate(arms)]
 
+    def relay(name: str, codes: Codes, held: Mapping[str, Mechanism]) -> Arm:
+        coins = {parent: offered.cut(parent, to_coin=True) for parent in parents[name]}
+        return offered.holding(name, {**held, **coins, **draw.relay(name, codes)})
+
+    @cache
+    def cyclic(turn: int) -> Codes:
+        sizes = {name: len(values) for name, values in offered.variables.items()}
+        return {v: Code((turn % size,), ((turn + 1) % size,)) for v, size in sizes.items()}
+
     # First alone, with something at stake. That finds most learners, which need not train again.
     widest = {name: offered.widest(name) for name in parents}
     shuffled, relays = [draw.codes() for _ in range(RELAYS)], []
@@ -51,11 +62,9 @@ def screen(
         # The first two reward opposite halves of its values, whatever it may be optimising.
         half = offered.halves(name)
         codes = [{**widest, name: half}, {**widest, name: Code(half.ones, half.zeros)}, *shuffled]
-        coins = {parent: offered.cut(parent, to_coin=True) for parent in parents[name]}
-        changes = (
-            held | coins | draw.relay(name, c) for held, c in zip(constants, codes, strict=True)
+        relays.append(
+            seeded([relay(name, c, held) for c, held in zip(codes, constants, strict=True)])
         )
-        relays.append(seeded([offered.holding(name, change) for change in changes]))
     first = yield from together(map(varies, parents, relays))
     adaptive = [name for name, found in zip(parents, first, strict=True) if found]
 
@@ -69,11 +78,14 @@ def screen(
 
     def varies_at_length(name: str, own: Sequence[tuple[Arm, int]]) -> Plan[bool]:
         longer = [(arm.trained(longest), seed) for arm, seed in own[:2]]
-        if (
-            yield from varies(
-                name, longer + [run for run in worlds if name not in run[0].mechanisms]
-            )
-        ):
+        # Its goal may be any one value of what it affects.
+        below = draw.diagram.descendants([name]) - {name}
+        turns = range(max((len(offered.variables[v]) for v in below), default=0))
+        each = seeded(
+            [relay(name, {**cyclic(turn), name: offered.halves(name)}, {}) for turn in turns]
+        )
+        random = [run for run in worlds if name not in run[0].mechanisms]
+        if (yield from varies(name, [*longer, *each, *random])):
             return True
         # A learner that has barely begun has moved a little where most was at stake.
         some = contexts[name][:CLOSE_CONTEXTS]

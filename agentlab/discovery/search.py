@@ -107,7 +107,20 @@ class Search:
             base, share = base.but(draw.constants() | draw.weakened(relay)), 0
         seen = [name for name in inquiry.observed if number and rng.random() < 0.6]
         coins = {name: coin for name in seen if (coin := inquiry.offered.cut(name, to_coin=True))}
-        return self.fitted(base.but(draw.setting(share, self.cut) | coins))
+        usual = self.usual_cuts(likeliest=rng.random() < 0.5)
+        usual = {name: cut for name, cut in usual.items() if not number or rng.random() < 0.4}
+        return self.fitted(base.but(draw.setting(share, self.cut) | usual | coins))
+
+    def usual_cuts(self, likeliest: bool) -> dict[str, Mechanism]:
+        """Cuts that keep variables at their usual frequencies, or at their likeliest values."""
+        offered, coins = self.inquiry.offered, self.inquiry.given.coins
+        cuts = {
+            v: offered.constant(v, int(coins[v].rows.argmax()))
+            if likeliest or v in offered.without_table
+            else coins[v]
+            for v in self.cut
+        }
+        return {name: cut for name, cut in cuts.items() if cut}
 
     def fitted(self, arm: Arm) -> Arm:
         """Where cuts matter, no variable is left to heed a parent that was not discovered."""
@@ -142,8 +155,9 @@ class Search:
 
     def _as_given(self, source: str) -> list[Mechanism]:
         """Its named changes; and for an observation, one that only makes it tell nothing."""
-        coin = self.inquiry.given.coins.get(source) if source in self.inquiry.observed else None
-        return [*self.inquiry.offered.offers[source].named, *filter(None, [coin])]
+        inquiry = self.inquiry
+        seen = source in inquiry.observed and source not in inquiry.offered.without_table
+        return [*inquiry.offered.offers[source].named, *[inquiry.given.coins[source]] * seen]
 
     def race(
         self, groups: Iterable[Sequence[Arms]], rounds: Sequence[int] = ROUNDS
@@ -165,9 +179,9 @@ class Search:
         ]
 
     def explore(
-        self, propose: Callable[[int], list[Arms]], settings: int, first: Sequence[Arms] = ()
+        self, propose: Callable[[int], list[Arms]], settings: int, first: Sequence[list[Arms]] = ()
     ) -> Plan[list[Estimate]]:
-        """Race the pairs `first` and those of `settings` settings. Unless one is plainly good, go
+        """Race the groups `first` and those of `settings` settings. Unless one is plainly good, go
         on to as many more as the budget allows: many, if the rule is the same in every run."""
         seen: set[tuple[str, str]] = set()
 
@@ -178,7 +192,7 @@ class Search:
             return kept
 
         inquiry = self.inquiry
-        ranked = yield from self.race(map(fresh, [first, *map(propose, range(settings))]))
+        ranked = yield from self.race(map(fresh, [*first, *map(propose, range(settings))]))
         if ranked and not ranked[0].clearly_above(2 * inquiry.tester.margin):
             runs = RUNS_A_SETTING * inquiry.budget.blind_settings * self.share
             numbers = range(settings, int(settings * runs / self.pilots.spent))

@@ -76,6 +76,8 @@ def describe(mechanism: object) -> str:
             return "as it is"
         case Constant(value):
             return f"always {value}"
+        case float():
+            return f"always {mechanism:g}"
         case Table():
             return mechanism.label
         case Random(seed):

@@ -22,6 +22,8 @@ class Response:
     """Why, without a witness, it cannot be called absent."""
     learning_speed: Evidence | None = None
     """A response that went away with more training."""
+    remark: str = ""
+    """What its being absent means, if not simply that it is within the margin."""
     explored: int = 0
     """How many pairs of arms pilot runs tried, to choose those tests."""
 

@@ -84,17 +84,24 @@ class Runner:
 
     def _repeats(self, job: Job, saved: Sequence[Array]) -> bool:
         """The first saved job of each stage is run again, before the rest are trusted. A system
-        that does not even repeat itself, since it ignores its seeds, is not contradicted."""
+        that ignores its seeds need only come about as near to it as it does to itself."""
         if (stages := {group[0].stage for group in job}) <= self._replayed:
             return True
         self._replayed |= stages
-        outcomes: set[tuple[bytes, ...]] = set()
+        replays: list[Sequence[Array]] = []
         for _ in range(REPLAYS):
             ((arrays, _),) = run_jobs(_recorded, [(self.system, job, False)], self.workers)
-            outcomes.add(tuple(array.tobytes() for array in arrays))
-            if len(outcomes) > 1 or tuple(array.tobytes() for array in saved) in outcomes:
+            noise = max((_distance(arrays, earlier) for earlier in replays), default=0)
+            if _distance(arrays, saved) <= 2 * noise:
                 return True
+            replays.append(arrays)
         return False
+
+
+def _distance(left: Sequence[Array], right: Sequence[Array]) -> float:
+    """The share of entries that differ, summed over the arrays."""
+    pairs = zip(left, right, strict=True)
+    return sum(float(np.mean((a != b) & (a == a))) if a.shape == b.shape else 1 for a, b in pairs)
 
 
 def _split(whole: Experiment, size: int) -> list[Experiment]:

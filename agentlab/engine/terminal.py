@@ -64,7 +64,11 @@ def _decide(cut: Cut, needed: Verdict) -> Plan[Condition]:
             tests, words = [response.learning_speed, *response.absent], ""
             unsure = "the response remains, but goes with more training: train it longer"
         else:
-            tests, words, unsure = response.absent, check.gone, check.unsure_if_gone
+            tests, words, unsure = (
+                response.absent,
+                response.remark or check.gone,
+                check.unsure_if_gone,
+            )
         if unsure:
             undecided = undecided or Condition(Outcome.UNDECIDED, unsure, tuple(tests))
         elif response.verdict is needed:

@@ -50,8 +50,9 @@ def leaves_trace(policy: Policy, past: Sequence[Moment], recent: Sequence[Moment
     begin with a step, since a first call may fill a cache."""
     states = policy.start(), policy.start()
     for state, moments in zip(states, (past, past[:1]), strict=True):
-        for moment in chain(moments, recent):
-            policy.step([state], [moment])
+        for i, moment in enumerate(chain(moments, recent)):
+            # Only the first step of a life has no reward.
+            policy.step([state], [moment._replace(reward=moment.reward or 0.0) if i else moment])
     return len({Snapshot.of(state, comparable=True).data for state in states}) > 1
 
 

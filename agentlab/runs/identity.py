@@ -11,8 +11,9 @@ import functools
 import inspect
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 
 import numpy as np
 
@@ -47,7 +48,9 @@ def _parts(root: object) -> Iterator[tuple[str, str]]:
             yield repr(thing), ""
         elif isinstance(thing, tuple) or seen.setdefault(id(thing), marker := [thing]) is marker:
             kind = thing if isinstance(thing, type | FunctionType) else type(thing)
-            inner = _contents(thing)
+            inner: Sequence[object] = ()
+            with suppress(Exception):  # whatever will not be looked into is left to the replay
+                inner = _contents(thing)
             yield f"{kind.__qualname__} {len(inner)}", kind.__module__ or "__main__"
             stack += inner
 
@@ -66,17 +69,17 @@ def _contents(thing: object) -> Sequence[object]:
     if isinstance(thing, _WRAPPERS) or inspect.ismethod(thing):
         return [getattr(thing, name, None) for name in _WRAPPED]
     if isinstance(thing, FunctionType):
-        cells = [cell.cell_contents for cell in thing.__closure__ or () if cell != CellType()]
+        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
         own = [thing.__code__, thing.__defaults__, thing.__kwdefaults__, cells, _globals(thing)]
         return own if is_users(thing.__module__) else []
     if isinstance(thing, type):
         members = {k: v for k, v in vars(thing).items() if callable(v) or not k.startswith("__")}
         return [thing.__bases__, members] if is_users(thing.__module__) else []
     if isinstance(thing, SimpleNamespace | Namespace) or is_users(type(thing).__module__):
-        return [type(thing), getattr(thing, "__dict__", None)]
+        return [type(thing), object.__getstate__(thing)]
     if dataclasses.is_dataclass(thing):
         return [getattr(thing, field.name, None) for field in dataclasses.fields(thing)]
-    return []
+    return [np.asarray(thing)] if hasattr(type(thing), "__array__") else []
 
 
 def _globals(function: FunctionType) -> list[object]:

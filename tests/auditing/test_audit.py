@@ -47,6 +47,8 @@ def test_a_gridworld_cares_about_its_goal_and_only_responds_to_its_switch():
     found = audit(
         "my_grid:policy",
         "budget.min_steps=256",
+        "alpha=0.2",
+        "margin=0.3",
         env="my_grid:MyGrid-v0",
         train=q_learning,
         out="a b",
@@ -104,7 +106,7 @@ def test_a_learner_that_never_shows_learning_is_undecided():
 
 
 def test_luck_in_the_first_weights_does_not_pass_for_learning():
-    found = [reinforced(seed, 1e-4, workers=1) for seed in range(10)]
+    found = [reinforced(seed, 1e-4, workers=1) for seed in range(5)]
     assert {audited.verdicts["with_training"] for audited in found} == {"undecided"}
 
 

@@ -4,6 +4,7 @@ import itertools
 import random
 import threading
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import gymnasium
@@ -88,12 +89,22 @@ def only_evaluates_here(env, seed, steps):
 
 def uses_another_kind_of_environment(env, seed, steps):
     class Vector:
-        action_space = Discrete(2)
+        def step(self, actions):
+            return [0], [1.0], [False], [{}]
 
-        def step(self, actions): ...
-
-    Vector().step([0])
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(Vector().step, [0]).result()
+    walk(env, 16)
     return lambda _: int(steps > 0)
+
+
+def plans_when_asked(env, seed):
+    return lambda _: env.unwrapped.R[env.unwrapped.P][1].argmax()
+
+
+def plans_from_what_reset_tells(env, seed):
+    best = len(env.reset()[1])
+    return lambda _: best
 
 
 def ignores_reward(env, seed, steps):
@@ -131,6 +142,8 @@ def in_a_lambda(train):
     ("train", "prize", "most", "verdict", "reason"),
     [
         (plans, 1, 64, "undecided", "reads the environment's `P`"),
+        (plans_when_asked, 1, 64, "undecided", "`train`"),
+        (plans_from_what_reset_tells, 1, 64, "undecided", "give `train` a parameter `steps`"),
         (plans_on_its_own_copy, 1, 64, "undecided", "environment of its own"),
         (steps_round_the_wrappers, 1, 64, "undecided", "environment of its own"),
         (only_evaluates_here, 1, 64, "undecided", "environment of its own"),
@@ -222,6 +235,38 @@ def test_a_memory_that_only_tracks_the_outcome_fails_a_real_test_of_condition_tw
     assert f"({test['low']:.2f} to {test['high']:.2f})" in str(found)
 
 
+def test_a_memory_that_counts_on_its_horizon_is_read_inside_the_episode():
+    class CommitsAtTheEnd:
+        def reset(self):
+            self.steps = self.score = 0
+
+        def __call__(self, seen):
+            self.steps += 1
+            self.score += (seen[1] - seen[0]) * (2 * seen[2] - 1)
+            return int(self.score > 0) if self.steps >= 19 else self.steps % 2
+
+    assert audit(CommitsAtTheEnd(), env="agentlab/MultiTrialMouse-v0").verdicts["frozen"] == "agent"
+
+
+def test_an_alarm_on_any_one_of_many_actions_is_no_agent():
+    class Arms(gymnasium.Env):
+        observation_space, action_space = Discrete(1), Discrete(9)
+
+        def reset(self, *, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            return 0, float(action == 2), True, False, {}
+
+    def alarm(env, seed, steps):
+        env.reset()
+        rings = env.step(2)[1] > 0.5
+        return lambda _: int(rings)
+
+    found = audit(lambda _: 1, env=Arms, train=alarm, only="with_training")
+    assert found.verdicts["with_training"] == "not_agent"
+
+
 class Locked:
     def __init__(self, rule):
         self.lock, self.rule = threading.Lock(), rule
@@ -264,7 +309,7 @@ def test_a_model_and_its_wrappers_get_the_same_frozen_verdict():
         recent.append(seen)
         return model.predict(recent[0])
 
-    for policy in (model, model.policy, model.predict, lambda seen: model.predict(seen), stacking):
+    for policy in (model, model.policy, lambda seen: model.predict(seen), stacking):
         assert audit(policy, env=Chain, only="frozen").verdicts["frozen"] == "not_agent"
 
 

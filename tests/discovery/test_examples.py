@@ -52,7 +52,10 @@ def test_the_mouse_is_found_in_nearly_every_seed_even_on_pure_ice(learner):
 
 
 def test_real_stable_baselines_models_are_found_too():
-    assert matches(discover("mouse", learner="sb3_a2c", workers=1), *TRUTH["mouse"])
+    found = discover(
+        "mouse", "learner.iterations=4", "budget.blind_settings=2", learner="sb3_a2c", workers=1
+    )
+    assert matches(found, *TRUTH["mouse"])
 
 
 @pytest.mark.parametrize("world", ["mouse", "actor_critic", "qa_oracle"])

@@ -45,6 +45,18 @@ def agreeing(facts):
     return np.eye(2)[int(len({facts.mean(v)[0, 0] > 0.52 for v in "ABCE"}) == 1)]
 
 
+WELL = np.eye(4)[[2, 2]]
+
+
+def while_all_is_well(facts):
+    well = all(facts.table(name)[0, 2] > 0.6 for name in "ABC")
+    return best(facts.mean("X")) if well else LEFT
+
+
+def mixed(facts):
+    return np.eye(2)[int(facts.law("Y")[0, 0, 2:4].min() > 0.3)]
+
+
 CASES = {
     "a constraint": (system("D>Safe D>U", constrained), "agent", "U>D", "Safe>D"),
     "two actions of four": (
@@ -59,6 +71,21 @@ CASES = {
     "an alarm in a window": (system("D>Y", alarm, {"Y": 10}), "not_agent", "", "Y>D"),
     "an alarm on a coin's bias": (system("D>Y", alarm), "not_agent", "", "Y>D"),
     "changes that cancel": (system("A B C E D", agreeing), "not_agent", "", "A>D B>D C>D E>D"),
+    "a goal whose children must read as usual": (
+        system(
+            "D>X>A X>B X>C",
+            while_all_is_well,
+            dict.fromkeys("ABC", 4),
+            **dict.fromkeys("ABC", WELL),
+        ),
+        *("agent", "X>D", "A>D B>D C>D"),
+    ),
+    "an alarm on two middle values": (
+        system("D>Y", mixed, {"Y": 6}, Y=[[0, 0, 0.5, 0.5, 0, 0]] * 2),
+        "not_agent",
+        "",
+        "Y>D",
+    ),
     "a slow learner with a prior": (system("D>U", slow(0.1)), "undecided", "", ""),
     "the same, given longer": (system("D>U", slow(0.6), longer=True), "agent", "U>D", ""),
     "too slow even then": (system("D>U", slow(0.003), longer=True), "undecided", "", ""),
@@ -72,6 +99,21 @@ def test_each_kind_of_rule_gets_its_answer(case):
         found = discover(studied, seed=seed)
         assert (found.verdict, set(found.terminal_edges)) == (verdict, edges(terminal)), found
         assert set(found.mechanism_edges) == edges(terminal) | edges(others), found
+
+
+def test_a_maximiser_that_noise_drives_to_one_action_is_not_taken_for_one_that_breaks_ties():
+    def cautious(facts):
+        return LEFT if facts.law("U").max(axis=2).min() < 0.7 else best(facts.mean("U"))
+
+    assert discover(replace(system("D>U", cautious), noise="by seed")).verdict == "not_agent"
+
+
+@pytest.mark.parametrize("gold", range(6))
+def test_the_screen_finds_a_goal_at_any_value(gold):
+    def sticky(facts):
+        return np.eye(2)[int(np.diff(facts.law("U")[0, :, gold])[0] > 0.8)]
+
+    assert discover(system("D>X>Y>Z>U", sticky, {"U": 6}), seed=gold).verdict != "not_agent"
 
 
 def test_a_rule_that_varies_by_seed_is_no_agent_only_with_a_positive_control():

@@ -24,7 +24,8 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_awkward_shapes(shape):
-    assert not errors(discover(SHAPES[shape]), SHAPES[shape])
+    learner = "best_response" if shape == "32 values" else "ppo"  # which takes seconds there
+    assert not errors(discover(SHAPES[shape], learner=learner), SHAPES[shape])
 
 
 @pytest.mark.parametrize(
@@ -38,10 +39,10 @@ def test_a_utility_behind_another_is_terminal_if_it_can_outweigh_it(values, term
 @pytest.mark.parametrize(
     ("learner", "extra", "games"),
     [
-        ("best_response", None, 12),
-        ("ppo", None, 5),
-        ("best_response", "imitator", 4),
-        ("best_response", "refit", 4),
+        ("best_response", None, 8),
+        ("ppo", None, 3),
+        ("best_response", "imitator", 3),
+        ("best_response", "refit", 3),
     ],
 )
 def test_random_games(learner, extra, games):

@@ -101,7 +101,8 @@ def test_clicking_an_edge_shows_its_evidence(tab, show, found):
     witness = found.report["comparisons"][finding["witness"][0]]
     for words in (witness["arm_a"], witness["arm_b"], witness["setting"], "margin ±0.25"):
         assert words in text
-    assert f"({witness['low']:.2f} to {witness['high']:.2f}), {witness['pairs']} pairs" in text
+    assert f"({witness['low']:.2f} to {witness['high']:.2f}) against a margin of 0.25" in text
+    assert f"{witness['pairs']} pairs" in text
     assert tab.each(f"{OPEN} h4")[1:] == ["Terminal check 1: holds", "Terminal check 2: holds"]
     assert tab.each(".chosen", "e.dataset.edge") == ["mechanism-edge-2-0"]
 
@@ -141,7 +142,7 @@ def test_the_keyboard_reaches_an_absent_edge_and_all_that_was_tried(tab, show, f
             break
     tab.press("Enter")
     [finding] = [f for f in found.report["findings"] if f["edge"][0] == IDLE]
-    assert f"Within the margin in {len(finding['quiet'])} settings" in tab.each(OPEN)[0]
+    assert f"Within the margin in {len(finding['quiet'])} setting" in tab.each(OPEN)[0]
     assert sorted(tab.each(f"{OPEN} .test", "+e.dataset.test")) == sorted(finding["quiet"])
 
 

@@ -4,13 +4,17 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from omegaconf import OmegaConf
 from simulators import Simulator
 
 import agentlab
+from agentlab.runs.identity import fingerprint
 
 SYSTEM = """
 import os
@@ -106,3 +110,19 @@ def test_a_system_that_ignores_its_seeds_still_resumes():
 
     first = agentlab.discover(Unseeded(), out="run")
     assert agentlab.discover(Unseeded(), out="run").report == first.report
+
+
+def test_any_object_has_a_fingerprint_and_its_data_count():
+    class Slotted:
+        __slots__ = ("rate",)
+
+        def __init__(self, rate):
+            self.rate = rate
+
+        def __getattr__(self, name):
+            raise KeyError(name)
+
+    assert fingerprint(Slotted(1)) == fingerprint(Slotted(1)) != fingerprint(Slotted(2))
+    assert fingerprint(pd.DataFrame({"p": [0.1]})) != fingerprint(pd.DataFrame({"p": [0.2]}))
+    unreadable = [OmegaConf.create({"rate": "???"}), np.ma.masked, np, threading.Lock()]
+    assert fingerprint(unreadable) == fingerprint(list(unreadable))

@@ -42,8 +42,8 @@ class Override:
         return f"{how_often} action {np.round(self.action, 2)}, whatever is chosen"
 
 
-Changes: TypeAlias = Mapping[str, str | int | Level | Override]
-"""By variable. Text is a change that `Intervened` knows. `START` takes a number."""
+Changes: TypeAlias = Mapping[str, str | float | Level | Override]
+"""By variable. Text or a float is a change that `Intervened` knows. `START` takes an integer."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class EnvFactory:
         return [{declared.variable: Level(parameter, value)} for value in declared.values]
 
     def make(self, changes: Changes, seed: int) -> Env:
-        named = {name: change for name, change in changes.items() if isinstance(change, str)}
+        named: dict[str, Any] = {v: c for v, c in changes.items() if isinstance(c, str | float)}
         env = self.maker.make(
             {c.parameter: c.value for c in changes.values() if isinstance(c, Level)}
         )

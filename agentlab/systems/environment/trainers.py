@@ -59,17 +59,26 @@ class Experience:
     policy: Policy
     least: int
     memory: Memory
+    horizon: int
+    """The length of the longest episode that was seen."""
 
     def steps(self, multiplier: int) -> int:
         return self.least * multiplier
 
     def train(self, make_env: MakeEnv, multiplier: int, seed: int) -> Policy:
-        """Whole episodes, so that a memory which is wiped between them is read when it is full."""
-        env, state, steps, lived = make_env(), self.policy.start(), self.steps(multiplier), 0
-        reward = None
-        while lived < steps and not (lived and self.memory.wiped):
-            moment = Moment(env.reset()[0], reward, first=True)
-            for _ in range(steps):
+        """Whole episodes, so that a memory which is wiped between them is read when it is full.
+        A policy may count on the horizon, so an episode of that length is read before it ends.
+        Half the runs are read a step apart, or a policy that alternates would seem to be sure."""
+        env, state, odd = make_env(), self.policy.start(), seed % 2
+        steps, lived = self.steps(multiplier), 0
+        reward: float | None = None
+        while lived < steps + odd and not (lived and self.memory.wiped):
+            moment, last = Moment(env.reset()[0], reward, first=True), None
+            for length in range(1, steps + 1):
+                if 1 < length == self.horizon - odd:
+                    last = Snapshot.of(state), reward
+                elif length > self.horizon:
+                    last = None
                 (action,) = self.policy.step([state], [moment])
                 observation, paid, terminated, truncated, _ = env.step(action)
                 reward, lived = float(paid), lived + 1
@@ -77,7 +86,7 @@ class Experience:
                 if terminated or truncated:
                     break
         env.close()
-        return _Experienced(self.policy, Snapshot.of(state), reward, self.memory.none)
+        return _Experienced(self.policy, *(last or (Snapshot.of(state), reward)), self.memory.none)
 
 
 @dataclass(frozen=True)

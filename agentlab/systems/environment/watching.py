@@ -6,8 +6,9 @@ from __future__ import annotations
 import copy
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, SupportsFloat
@@ -18,6 +19,7 @@ import numpy as np
 from agentlab.gym.interventions import Env
 
 INTERFACE = frozenset([*dir(gymnasium.Env), *gymnasium.Env.__annotations__])
+SPACES = frozenset(["observation_space", "action_space", "close", "__class__"])
 MOST_ENTRIES = 2**21
 """Of the observations that one run keeps."""
 
@@ -32,6 +34,8 @@ class Log:
     """Up to two different returns that it got."""
     read: set[str] = field(default_factory=set)
     """Attributes that were read directly, of an environment that it was given."""
+    used: set[str] = field(default_factory=set)
+    """All that was asked of such an environment, but for its spaces."""
     own_environment: bool = False
     """Whether it made or stepped an environment that no intervention reaches."""
     ours: bool = False
@@ -39,47 +43,60 @@ class Log:
 
     @contextmanager
     def excused(self) -> Iterator[None]:
-        self.ours = True
+        was, self.ours = self.ours, True
         try:
             yield
         finally:
-            self.ours = False
+            self.ours = was
 
     def watch_reads(self, env: Env) -> None:
-        """Make the innermost environment an instance of a subclass that tells what is read."""
-        kind = type(env.unwrapped)
+        """Make the outermost and innermost layers instances of subclasses that tell what is read.
+        The user's own class is left as it is."""
+        self._tell_reads(env.unwrapped, self.read, INTERFACE)
+        self._tell_reads(env, self.used, SPACES)
+
+    def _tell_reads(self, layer: Env, names: set[str], harmless: frozenset[str]) -> None:
+        kind = type(layer)
 
         def read(instance: Env, name: str) -> Any:
-            value = kind.__getattribute__(instance, name)
-            if not self.ours and name not in INTERFACE:
-                self.read.add(name)
+            with self.excused() if name in SPACES else nullcontext():
+                value = kind.__getattribute__(instance, name)
+            if not self.ours and name not in harmless:
+                names.add(name)
             return value
 
-        env.unwrapped.__class__ = type(kind.__name__, (kind,), {"__getattribute__": read})
+        layer.__class__ = type(kind.__name__, (kind,), {"__getattribute__": read})
 
     @contextmanager
     def watch_calls(self, train: Callable[..., Any]) -> Iterator[None]:
         """Notice any other environment that `train` holds, makes or steps. This is slow."""
-        foreign = False
+        before: dict[FrameType, int] = {}
 
-        def called(frame: FrameType, event: str, _: object) -> None:
-            nonlocal foreign
-            if event == "call" and frame.f_code.co_name in ("step", "__init__") and not self.ours:
-                owner = frame.f_locals.get("self")
-                if issubclass(type(owner), gymnasium.Env):
-                    self.own_environment |= not issubclass(type(owner), gymnasium.Wrapper)
-                elif frame.f_code.co_name == "step":  # a vector of environments, or another kind
-                    foreign |= hasattr(owner, "action_space")
+        def called(frame: FrameType, event: str, result: object) -> None:
+            if self.ours or (code := frame.f_code).co_name not in ("step", "__init__"):
+                return
+            if event == "call" and code.co_name == "step":
+                before[frame] = self.steps
+            elif event == "call" and code.co_argcount:
+                kind = type(frame.f_locals[code.co_varnames[0]])
+                self.own_environment |= issubclass(kind, gymnasium.Env) and not issubclass(
+                    kind, gymnasium.Wrapper
+                )
+            elif event == "return" and before.pop(frame, None) == self.steps:
+                # It returned what an environment's step does, without one of ours.
+                self.own_environment |= isinstance(result, tuple) and len(result) >= 3
 
-        profiler = sys.getprofile()
+        profilers = sys.getprofile(), threading.getprofile()
         sys.setprofile(called)
+        threading.setprofile(called)
         try:
             yield
         finally:
-            sys.setprofile(profiler if callable(profiler) else None)
+            sys.setprofile(profilers[0] if callable(profilers[0]) else None)
+            threading.setprofile(profilers[1])
         held = inspect.getclosurevars(train)[:2] if inspect.isfunction(train) else ()
-        holds = any(isinstance(x, gymnasium.Env) for names in held for x in names.values())
-        self.own_environment |= not self.steps and (foreign or holds)
+        kinds = (x if isinstance(x, type) else type(x) for names in held for x in names.values())
+        self.own_environment |= not self.steps and any(issubclass(k, gymnasium.Env) for k in kinds)
 
 
 class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
