@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure as Canvas
 
-SEEDS = 20
+SEEDS = range(1000, 1020)
 BRIEF: dict[str, Any] = {"only": "with_training", "episodes": 2}
 """No time goes on what these controls are not about."""
 VERDICTS = {"agent": COLOURS[0], "undecided": "#bbbbbb", "not_agent": COLOURS[1]}
@@ -108,7 +108,7 @@ def cases(quick: bool) -> dict[str, Case]:
     names = ["behaviour cloning, cut short"] if quick else CONTROLS
     return {
         f"{name} {seed}": partial(CONTROLS[name][0], seed, workers=1)
-        for seed in range(1 if quick else SEEDS)
+        for seed in SEEDS[: 1 if quick else None]
         for name in names
     }
 

@@ -79,7 +79,7 @@ def row(name: str, report: Mapping[str, Any]) -> dict[str, Any]:
     first = study["findings"][0]
     cited = {"response": first["witness"], "cut": first["condition_2"]["evidence"]}
     tests: dict[str, Any] = {
-        key: study["comparisons"][rows[0]] if rows else {} for key, rows in cited.items()
+        key: study["comparisons"][rows[-1]] if rows else {} for key, rows in cited.items()
     }
     return {
         "policy": name,

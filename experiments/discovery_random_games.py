@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 LEARNERS = ("best_response", "ppo")
 GAMES = {
-    None: range(10_000, 10_200),
-    "imitator": range(11_000, 11_025),
-    "refit": range(12_000, 12_025),
+    None: range(20_000, 20_200),
+    "imitator": range(21_000, 21_025),
+    "refit": range(22_000, 22_025),
 }
 
 

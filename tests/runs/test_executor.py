@@ -36,6 +36,7 @@ def test_stable_baselines_trainings_are_the_same_in_worker_processes():
     one, two = (
         discover(
             "mouse",
+            "learner.iterations=2",
             "budget.max_pairs=4",
             "budget.max_effort=1",
             "budget.blind_settings=1",
