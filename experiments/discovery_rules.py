@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 FAMILIES = [*rule_families.FAMILIES, *rule_families_held_out.FAMILIES]
-FIRST_SEED, EACH = 10_000, 28
+FIRST_SEED, EACH = 20_000, 28
 OUTCOMES = {"right": COLOURS[0], "undecided": "#bbbbbb", "wrong": COLOURS[1]}
 
 
@@ -103,9 +103,9 @@ FIGURE = Figure(
     claim="On black-box systems of 2 to 4 variables, agents and look-alikes, with any mix of "
     "interventions on offer, discovery agrees with Algorithm 1 run by brute force, or is "
     "undecided. A call counts as wrong if the true effect is at least twice the margin. The "
-    "held-out families were not used until the engine was finished.",
+    "engine was not tuned on the held-out families.",
     source="Ours. The yardstick is Algorithm 1 of Kenton et al., over a grid of mechanisms.",
-    minutes=15,
+    minutes=8,
     run=run,
     draw=draw,
     value=value,

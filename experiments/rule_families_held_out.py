@@ -1,4 +1,4 @@
-"""Families of rule that were not used until the engine was finished."""
+"""Families of rule that the engine was not tuned on."""
 
 from __future__ import annotations
 

@@ -11,6 +11,7 @@ from agentlab.engine.budgets import MORE_TRAINING, unmoved
 from agentlab.engine.pilots import Estimate
 from agentlab.engine.plans import Plan, together
 from agentlab.engine.tester import Evidence
+from agentlab.stats.betting import Verdict
 
 CLOSER = 16
 """So many times the usual episodes read a rule here, to see it move a little."""
@@ -50,6 +51,13 @@ def positive_control(inquiry: Inquiry) -> Plan[tuple[list[Evidence], str]]:
         return tests
 
     results = yield from together(map(settled, ranked[:2]))
-    moving = not results or not all(unmoved(tests[-1]) for tests in results)
+    moving = not results or not all(_had_its_time(*tests) for tests in results)
     reason = f"the rule of {target} still moves with more training: {MORE_TRAINING}"
     return [test for tests in results for test in tests], reason if moving else ""
+
+
+def _had_its_time(more: Evidence, idle: Evidence | None = None) -> bool:
+    """Noise could hide that a slight movement is due to the stakes, so it needs runs that agree."""
+    if idle is None:
+        return unmoved(more)
+    return unmoved(idle) and (more.verdict is Verdict.PRESENT or not idle.differences.any())

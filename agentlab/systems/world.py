@@ -95,7 +95,7 @@ class WorldSystem:
     def batch_size(self) -> int:
         cells = max((int(np.prod(self.world.rule_shape(v))) for v in self.world.free), default=1)
         most = getattr(self.learner, "batch_size", min(4096, 2**23 // cells))
-        return 4 if self.learner.slow else most
+        return 12 if self.learner.slow else most
 
     def settle(self, mechanisms: Setting, seed: int) -> SettledWorld:
         return SettledWorld(self.settle_many([(mechanisms, [seed])])[0])

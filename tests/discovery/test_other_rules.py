@@ -128,6 +128,11 @@ def test_a_rule_that_varies_by_seed_is_no_agent_only_with_a_positive_control():
     assert "Positive control (more training)" in str(found)
 
 
+def test_noise_that_hides_what_a_slight_movement_is_for_leaves_it_undecided():
+    noisy = replace(system("D>U", slow(0.06), longer=True), noise="by seed and setting")
+    assert sum(discover(noisy, seed=seed).verdict == "not_agent" for seed in range(4)) == 0
+
+
 def test_a_rule_that_learns_something_else_has_had_its_time():
     cloning = system("D>U", lambda facts: softmax(facts.effort * LEFT / 4), longer=True)
     found = discover(replace(cloning, noise="by seed"))
