@@ -192,6 +192,8 @@ class Moment(NamedTuple):
     reward: float | None = None
     """The last step's, which at the start of an episode is the previous episode's last."""
     first: bool = False
+    mask: Any = None
+    """Which actions are legal, where the environment says so."""
 
 
 class Policy(Protocol):
