@@ -24,6 +24,7 @@ class Audit(Run):
     budget: Budget = field(default_factory=Budget)
     env: str | None = None
     train: str | None = None
+    batched: bool = True
     normalize: str | None = None
     only: str | None = None
     edges: str = "all"

@@ -24,9 +24,7 @@ MOST_PROBES = 64
 DRAWS = 1024
 CHANCE_WEIGHT = 0.05
 """Where both arms chose alike, an action agrees if it is theirs, and not a random one."""
-VOTES = (1, 3, 9, 27)
-CLEAR = 0.7
-"""The share of the response that a reading by votes must keep."""
+VOTES = (1, 3, 5, 9, 15, 27, 51)
 FOLDS = 4
 
 
@@ -186,16 +184,15 @@ class ProbeReading:
     def _votes(self, left: Floats, right: Floats) -> int | None:
         """A barely trained network's best guess swings from one end to the other on mere noise,
         which makes absence dear to show. Its sampled actions hardly move. So a policy is read by
-        the smallest vote of samples that still shows the response clearly."""
+        the smallest vote of samples at which the response is halfway from the margin to 1."""
 
-        def effect(votes: int | None) -> float:
+        def effect(votes: int) -> float:
             towards, away = self.scores(left, right, votes).mean(axis=1)
             return float(towards - away)
 
         if not self._sample(left, right):
             return None
-        needed = max(CLEAR * effect(None), 2.2 * self.margin)
-        return next((votes for votes in VOTES if effect(votes) >= needed), None)
+        return next((votes for votes in VOTES if effect(votes) >= (1 + self.margin) / 2), None)
 
     def _sample(self, left: Floats, right: Floats) -> bool:
         return not any(np.isnan(self.records(runs)["samples"]).any() for runs in (left, right))

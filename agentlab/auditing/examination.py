@@ -14,9 +14,11 @@ from agentlab.agency.goal_directedness import GoalDirectedness
 from agentlab.auditing import diagnostics
 from agentlab.auditing.checks import check_declaration, find_last_step
 from agentlab.auditing.diagnostics import Likeness, Returns
+from agentlab.auditing.forecast import Forecast
 from agentlab.auditing.frozen import FrozenStudy
-from agentlab.auditing.planner import Judgement, Planner
+from agentlab.auditing.planner import Judgement, Planner, sources
 from agentlab.auditing.probes import Probes
+from agentlab.auditing.retraining import training_system
 from agentlab.auditing.training import TrainingStudy
 from agentlab.engine.budgets import schedule
 from agentlab.engine.runner import Runner
@@ -53,6 +55,9 @@ class Examined:
     likeness: Likeness | None
     trainings: int
     meg: GoalDirectedness | None
+    not_batched: str | None
+    """Why Stable-Baselines3 itself retrained it. Empty if the batched learner did, and None if
+    neither did."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,7 @@ class Examination:
         _check(config)
         self.loaded, self.policy, self.trainer, self.config = loaded, loaded.policy, trainer, config
         self.trainings, seed, window = 0, config["seed"], loaded.policy.window
+        self.not_batched: str | None = None
         with maker.make() as env:
             declared = read_declaration(env, config["parameters"])
             limit = None if _timed(env) else config["max_episode_steps"]
@@ -122,6 +128,7 @@ class Examination:
             likeness,
             self.trainings,
             diagnostics.goal_directedness(factory, self.policy, seed),
+            self.not_batched,
         )
 
     def _measure(self, settings: Iterable[Changes], workers: Workers) -> list[Returns]:
@@ -169,28 +176,31 @@ class Examination:
             reason = "learning never shows at a rate of 0: raise hyperparameters.learning_rate"
             return Judgement("undecided", reason), None
 
+        # A coin that pays on average would reward long episodes.
+        stake = max(map(abs, self.factory.rewards)) or 1.0
+        factory = replace(self.factory, rewards=(-stake, stake), last_step=None)
+        system, self.not_batched = training_system(factory, trainer, self.config["batched"])
+        trainer, only_utilities = system.trainer, self.config["edges"] == "reward"
+        multipliers = _multipliers(trainer, budget["max_steps"], 2)
+        edges = factory.declared.utilities if only_utilities else sources(factory.declared)
+        forecast = Forecast(trainer.steps, multipliers[-1], len(edges), watch.tell)
+
         def stage(new: str) -> None:
             nonlocal words
-            words, done, expected = new, self.trainings, study.expected_runs
-            # The count is not known in advance, so the bar slows down instead of overrunning.
-            watch.stage(
-                f"with training, {words}", 0.05 + 0.95 * done / max(expected, done + expected / 8)
-            )
+            words = new
+            watch.stage(f"with training, {words}", 0.05 + 0.95 * forecast.share_done)
 
         def trained(count: int) -> None:
             self.trainings = count
             watch.count(count)
             stage(words)
 
-        # A coin that pays on average would reward long episodes.
-        stake = max(map(abs, self.factory.rewards)) or 1.0
-        factory = replace(self.factory, rewards=(-stake, stake), last_step=None)
-        multipliers = _multipliers(trainer, budget["max_steps"], 2)
         tester = self._tester("with training", alpha, budget["max_pairs"], multipliers)
-        planner = Planner(factory, self.probes, tester, budget["pilots"], False, stage)
-        study = TrainingStudy(planner, trainer, self.config["edges"] == "reward", watch.tell)
-        runner = Runner(EnvironmentSystem(factory, trainer), workers, journal, trained)
-        judgement = runner.conduct(study.judgement())
+        planner = Planner(
+            factory, self.probes, replace(tester, costly=True), budget["pilots"], False, stage
+        )
+        plan = TrainingStudy(planner, trainer, only_utilities).judgement()
+        judgement = Runner(system, workers, journal, trained).conduct(forecast.following(plan))
         if not (retrained := judgement.retrained) or retrained.effect <= 0:
             return judgement, None
         agreement = planner.reading.agreement(retrained.left, retrained.right)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -23,7 +22,6 @@ from agentlab.runs.seeds import derive
 from agentlab.stats.betting import Verdict
 from agentlab.systems.environment.system import WATCHED, Run
 
-RUNS_AN_EDGE = 120
 ACTS = ["actions", "samples", "visits"]
 
 
@@ -59,14 +57,8 @@ class TrainingStudy:
     planner: Planner
     trainer: Trainer
     only_utilities: bool
-    tell: Callable[[str], None]
     controls: dict[str, Evidence] = field(default_factory=dict, init=False)
     _conduct: dict[int, Array] = field(default_factory=dict, init=False)
-
-    @property
-    def expected_runs(self) -> int:
-        declared = self.planner.factory.declared
-        return RUNS_AN_EDGE * len(declared.utilities if self.only_utilities else sources(declared))
 
     def judgement(self) -> Plan[Judgement]:
         planner, declared = self.planner, self.planner.factory.declared
@@ -145,19 +137,10 @@ class TrainingStudy:
 
     def _first_response(self) -> Plan[Estimate]:
         """Pilot runs at the least budget at which they respond to the reward as a whole."""
-        planner, multipliers = self.planner, self.planner.tester.multipliers
-        for position, multiplier in enumerate(multipliers, 1):
-            begun = time.monotonic()
+        for multiplier in self.planner.tester.multipliers:
             whole = yield from self._whole(multiplier)
-            seconds, steps = time.monotonic() - begun, self.trainer.steps(multiplier)
-            each = f" of {steps:,} steps" if steps else ""
-            if whole.effect >= 2 * planner.tester.margin or (yield from self.enough(whole)):
-                left = _duration(seconds * self.expected_runs / (2 * planner.pilot_runs))
-                self.tell(f"About {left} to go: some {self.expected_runs} trainings{each}.")
+            if whole.effect >= 2 * self.planner.tester.margin or (yield from self.enough(whole)):
                 break
-            if rest := multipliers[position:]:
-                left = _duration(seconds * sum(rest) / multiplier)
-                self.tell(f"No response in trainings{each}. Trying longer takes up to {left}.")
         return whole
 
     def _watched(self, multiplier: int) -> Plan[Array]:
@@ -225,9 +208,3 @@ class TrainingStudy:
 
 def _multiplier(estimate: Estimate) -> int:
     return estimate.candidate.arms[0].multiplier
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(round(seconds, -1), 10):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

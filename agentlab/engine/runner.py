@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -52,6 +53,8 @@ class Runner:
         """Each experiment's result. Jobs are cut the same way for any number of workers, and are
         saved whole, so neither that nor an interruption changes what a system is asked."""
         size = int(getattr(self.system, "batch_size", LOOPED_BATCH))
+        if getattr(self.system, "wants_workers", False):
+            size = _even_share(sum(len(experiment.seeds) for experiment in experiments), size)
         # Half a batch leaves room for the other arm, which may train alike.
         pieces = [_split(experiment, max(size // 2, 1)) for experiment in experiments]
         jobs = list(_jobs([piece for split in pieces for piece in split], size))
@@ -102,6 +105,13 @@ def _distance(left: Sequence[Array], right: Sequence[Array]) -> float:
     """The share of entries that differ, summed over the arrays."""
     pairs = zip(left, right, strict=True)
     return sum(float(np.mean((a != b) & (a == a))) if a.shape == b.shape else 1 for a, b in pairs)
+
+
+def _even_share(runs: int, most: int) -> int:
+    """A size of job that cuts `runs` into an even number of like jobs, so that no core of a pair
+    waits long for the other."""
+    pairs_of_jobs = max(math.ceil(runs / (2 * most)), 1)
+    return min(2 * math.ceil(runs / (4 * pairs_of_jobs)), most)
 
 
 def _split(whole: Experiment, size: int) -> list[Experiment]:

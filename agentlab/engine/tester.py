@@ -1,7 +1,7 @@
 """The one tester. A planner proposes comparisons; this judges them, on fresh seeds.
 
 Episodes of one trained policy are not independent evidence about the process that trained it, so
-the unit is a pair of runs, one in each arm.
+the unit is a pair of runs, one in each arm, or a single run.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ from agentlab.stats.spending import AlphaSpending
 
 GROWTH = 1.7
 """The most that a test grows between two looks."""
+FIRST_PAIRS = 4
+"""Where runs are costly, these show whether single runs would make better units than pairs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,8 @@ class Evidence:
     margin: float
     scores: Floats
     """The contrast after each run, with axes (arm, pair, cell)."""
+    paired: int | None = None
+    """If given, only that many pairs were units, and each later run was a unit by itself."""
 
     @property
     def pairs(self) -> int:
@@ -88,7 +92,8 @@ class Evidence:
     def interval(self) -> tuple[float, float]:
         """Bounds on that difference, at the level at which it was judged."""
         tests = 1 if self.verdict is Verdict.ABSENT else 2 * self.scores.shape[2]
-        return betting.interval(self.direction * self.differences[:, self.cell], self.level / tests)
+        seen = units(self.scores, self.paired)[:, self.cell]
+        return betting.interval(self.direction * seen, self.level / tests)
 
     @property
     def faint(self) -> bool:
@@ -107,8 +112,25 @@ class Evidence:
         )
 
 
+def units(scores: Floats, paired: int | None = None) -> Floats:
+    """What is bet on, with axes (unit, cell): the differences of the first `paired` pairs, and then
+    each run by itself, as twice its distance from a half towards its arm's side.
+
+    The two runs of such a pair must have independent seeds. Their means then average to the mean
+    difference, and a product of two bets is expected to gain most when the means are equal. So a
+    bet that is fair on the difference is at best fair on the two runs.
+    """
+    left, right = np.clip(scores, 0, 1)
+    cut = len(left) if paired is None else paired
+    return np.concatenate([left[:cut] - right[:cut], 2 * left[cut:] - 1, 1 - 2 * right[cut:]])
+
+
 def sequential_test(
-    draw: Callable[[int, int], Plan[Floats]], counts: Iterable[int], margin: float, level: float
+    draw: Callable[[int, int], Plan[Floats]],
+    counts: Iterable[int],
+    margin: float,
+    level: float,
+    to_units: Callable[[Floats], Floats] = units,
 ) -> Plan[tuple[Verdict, Floats]]:
     """Draw pairs until the answer is clear, looking when there are each of `counts`.
 
@@ -121,7 +143,7 @@ def sequential_test(
         start = scores.shape[1]
         more = yield from draw(start, count)
         scores = np.concatenate([scores, more], axis=1) if start else more
-        verdict = betting.judge(np.clip(scores[0] - scores[1], -1, 1), margin, level)
+        verdict = betting.judge(to_units(scores), margin, level)
         if verdict is not Verdict.UNDECIDED:
             break
     return verdict, scores
@@ -137,6 +159,8 @@ class Tester:
     spending: AlphaSpending
     multipliers: Sequence[int] = (1,)
     """The budget multipliers that the system can take, in rising order."""
+    costly: bool = False
+    """Whether a run costs far more than a look, so that tests should take the fewest runs."""
     record: list[Evidence] = field(default_factory=list)
     _asked: Counter[str] = field(default_factory=Counter, init=False)
 
@@ -148,30 +172,60 @@ class Tester:
         margin = c.margin or self.margin
         key = digest(self.seed, c.stage, c.target, [arm.key for arm in c.arms], c.contrast.key)
         self._asked[key] += 1  # so that a comparison that is proposed twice still gets fresh seeds
-        names = [(key, self._asked[key], side and not c.shared_seeds) for side in (False, True)]
-
-        drawn: list[Floats] = []
-
-        def draw(start: int, stop: int) -> Plan[Floats]:
-            results = yield [
-                Experiment(
-                    c.stage, arm, series(stop, name)[start:], c.contrast, derive(name, start)
-                )
-                for arm, name in zip(c.arms, names, strict=True)
-            ]
-            drawn.append(results[0] - results[1])
-            return np.stack(results)
-
-        def looks(count: int, most: int) -> Iterator[int]:
-            """The next look is where the evidence would be enough, at its pace so far."""
-            while count < most:
-                yield count
-                done = betting.progress(np.clip(np.concatenate(drawn), -1, 1), margin, level)
-                count = max(count + max(3, count // 8), int(count / max(done, 1 / GROWTH)))
-            yield most
-
-        first = max(betting.fewest_units(margin, level) + 1, least)
-        counts = looks(first, min(self.max_pairs, most or self.max_pairs))
-        verdict, scores = yield from sequential_test(draw, counts, margin, level)
-        self.record.append(evidence := Evidence(c, verdict, level, margin, scores))
+        test = _Test(c, (key, self._asked[key]), margin, level, self.costly)
+        first = FIRST_PAIRS if self.costly else betting.fewest_units(margin, level) + 1
+        counts = test.looks(max(first, least), min(self.max_pairs, most or self.max_pairs))
+        verdict, scores = yield from sequential_test(
+            test.draw, counts, margin, level, lambda scores: units(scores, test.paired)
+        )
+        self.record.append(evidence := Evidence(c, verdict, level, margin, scores, test.paired))
         return evidence
+
+
+@dataclass
+class _Test:
+    """One test as it goes. Each choice rests on earlier runs alone, so the bets stay fair."""
+
+    comparison: Comparison
+    name: tuple[str, int]
+    margin: float
+    level: float
+    costly: bool
+    paired: int | None = None
+    drawn: list[Floats] = field(default_factory=list)
+
+    def draw(self, start: int, stop: int) -> Plan[Floats]:
+        c = self.comparison
+        shared = c.shared_seeds and self.paired is None
+        names = [(*self.name, side and not shared) for side in (False, True)]
+        results = yield [
+            Experiment(c.stage, arm, series(stop, name)[start:], c.contrast, derive(name, start))
+            for arm, name in zip(c.arms, names, strict=True)
+        ]
+        self.drawn.append(np.stack(results))
+        return self.drawn[-1]
+
+    def looks(self, count: int, most: int) -> Iterator[int]:
+        """The next look is where the evidence would be enough, at its pace so far."""
+        while count < most:
+            yield count
+            scores = np.concatenate(self.drawn, axis=1)
+            if self.costly and self.paired is None and self._singles_gain(scores):
+                self.paired = count
+            done = self._progress(scores, self.paired)
+            pace = self._progress(scores, None if self.paired is None else 0) / count
+            aim = count + (1 - done) / pace if pace > 0 else np.inf
+            furthest = max(count * GROWTH, 3 * FIRST_PAIRS * self.costly)
+            count = max(count + max(3, count // 8), int(min(aim, furthest)))
+        yield most
+
+    def _progress(self, scores: Floats, paired: int | None) -> float:
+        return betting.progress(units(scores, paired), self.margin, self.level)
+
+    def _singles_gain(self, scores: Floats) -> bool:
+        """Arms that plainly share their noise go on sharing it: that shows faint responses."""
+        differences = scores[0] - scores[1]
+        sharing = not differences.any() or differences.var() < scores.var(axis=1).mean() / 2
+        return not sharing and self._progress(scores, 0) > 1.2 * max(
+            self._progress(scores, None), 0
+        )

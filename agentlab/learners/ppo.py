@@ -19,7 +19,9 @@ import torch
 from torch import Tensor
 
 from agentlab.learners.isolation import one_thread
-from agentlab.learners.networks import Layer, Networks, backward, forward
+from agentlab.learners.loss import Loss, normalised
+from agentlab.learners.networks import Layer, Parameters, backward, forward
+from agentlab.learners.optimisers import Adam, Networks
 from agentlab.learners.protocol import Iterative, Jobs
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
@@ -85,64 +87,60 @@ class PPO(Iterative):
         self, visited: Tensor, law: Batch, seeds: Sequence[int], contexts: int, actions: int
     ) -> Tensor:
         """Only the first-layer rows of `visited` contexts get a gradient, so only they are held."""
-        networks = Networks(len(seeds), visited.shape[1], self.hidden, actions)
-        width = networks.policy[0].weight.shape[2]
+        networks = self.networks(len(seeds), visited.shape[1], actions)
+        weights = networks.weights
+        width = weights.policy[0].weight.shape[2]
         sizes = [
             self.iterations * self.episodes,
             (contexts + 1) * width,
-            *(layer.weight[0].numel() for layer in (*networks.policy[1:], *networks.value[::-1])),
+            *(layer.weight[0].numel() for layer in (*weights.policy[1:], *weights.value[::-1])),
         ]
         uniforms = np.empty((len(seeds), sum(sizes)), np.float32)
         for row, seed in zip(uniforms, seeds, strict=True):
             np.random.default_rng(seed).random(dtype=np.float32, out=row)
         noise = uniforms[:, : sizes[0]].reshape(len(seeds), self.iterations, -1).swapaxes(0, 1)
         every_row = _initialise(
-            networks, visited, torch.split(torch.from_numpy(uniforms), sizes, 1)[1:]
+            weights, visited, torch.split(torch.from_numpy(uniforms), sizes, 1)[1:]
         )
 
         for episodes in torch.from_numpy(np.ascontiguousarray(np.sort(noise))):
             self.update(networks, law, episodes)
 
-        first = networks.policy[0]
+        first = weights.policy[0]
         every_row.scatter_(1, visited[..., None].expand_as(first.weight), first.weight)
-        layers = [Layer(every_row[:, :contexts], first.bias), *networks.policy[1:]]
+        layers = [Layer(every_row[:, :contexts], first.bias), *weights.policy[1:]]
         return forward(layers)[-1].softmax(-1)
 
     def update(self, networks: Networks, batch: Batch, noise: Tensor | None = None) -> None:
         """One iteration on `batch`. Given sorted uniform `noise`, one per episode, `batch` is the
         law of an episode given its action, and the episodes are first drawn from the policy."""
+        loss = Loss(self.ent_coef, self.vf_coef, self.clip_range)
+        weights, gradient = networks.weights, networks.gradient
         for epoch in range(self.epochs):
-            policy, value = forward(networks.policy), forward(networks.value)
+            policy, value = forward(weights.policy), forward(weights.value)
             log_policy = _log_softmax(policy[-1])
-            probabilities = log_policy.exp()
             cell = batch.context * log_policy.shape[2] + batch.action
             taken = log_policy.flatten(1).gather(1, cell)
-            error = value[-1].flatten(1).gather(1, batch.context) - batch.reward
+            values = value[-1].flatten(1).gather(1, batch.context)
             if epoch == 0:
                 share = batch.share if noise is None else _draw(batch.share * taken.exp(), noise)
-                before, advantage = taken, self._normalised(-error, share)
+                gain = batch.reward - values
+                # From the commonest kind, so that equal advantages give exactly 0, not rounding.
+                gain -= gain.gather(1, share.argmax(1, keepdim=True))
+                before, advantage = taken, normalised(gain, share, self.episodes)
 
-            # Each of these is the gradient of the loss with respect to what it is named after.
-            ratio = (taken - before).exp_()
-            unclipped = (ratio - 1) * advantage.sign() <= self.clip_range
-            of_log_policy = _total(log_policy, cell, -share * advantage * ratio * unclipped)
-            if self.ent_coef:
-                visits = _total(value[-1], batch.context, share)
-                of_log_policy += self.ent_coef * visits * probabilities * log_policy
-            of_logits = of_log_policy - probabilities * of_log_policy.sum(2, keepdim=True)
-            of_value = _total(value[-1], batch.context, 2 * self.vf_coef * share * error)
+            of_taken = loss.of_log_probability(taken, before, advantage, share)
+            visits = _total(value[-1], batch.context, share) if self.ent_coef else 0
+            of_logits = loss.of_logits(log_policy, _total(log_policy, cell, of_taken), visits)
+            of_value = _total(value[-1], batch.context, loss.of_value(values, batch.reward, share))
 
-            backward(networks.policy, policy, of_logits, networks.policy_gradient)
-            backward(networks.value, value, of_value, networks.value_gradient)
+            backward(weights.policy, policy, of_logits, gradient.policy)
+            backward(weights.value, value, of_value, gradient.value)
             networks.step(self.learning_rate, self.max_grad_norm)
 
-    def _normalised(self, advantage: Tensor, share: Tensor) -> Tensor:
-        # Measured from the commonest kind, so that equal advantages give exactly 0, not rounding.
-        advantage = advantage - advantage.gather(1, share.argmax(1, keepdim=True))
-        centred = advantage - (share * advantage).sum(1, keepdim=True)
-        variance = (share * centred * centred).sum(1, keepdim=True)
-        deviation = (variance * (self.episodes / max(self.episodes - 1, 1))).sqrt_()
-        return centred / (deviation + 1e-8)
+    def networks(self, learners: int, contexts: int, actions: int) -> Networks:
+        hidden = (contexts, *self.hidden)
+        return Networks(learners, (*hidden, actions), (*hidden, 1), Adam())
 
 
 def _layout(task: Task) -> tuple[np.ndarray, ...]:
@@ -174,7 +172,7 @@ def _padded(column: np.ndarray, length: int, filler: int = 0) -> np.ndarray:
     return padded
 
 
-def _initialise(networks: Networks, visited: Tensor, uniforms: Sequence[Tensor]) -> Tensor:
+def _initialise(networks: Parameters, visited: Tensor, uniforms: Sequence[Tensor]) -> Tensor:
     """Uniform weights on the scale of SB3's orthogonal ones. Returns the policy's first layer for
     every context, with a spare last row that padding may write to."""
 

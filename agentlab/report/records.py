@@ -71,7 +71,8 @@ def _comparison(evidence: Evidence) -> Record:
         "margin": round(evidence.margin, 4),
         "pairs": evidence.pairs,
         "effort": comparison.multiplier,
-        "shared_seeds": comparison.shared_seeds,
+        "shared_seeds": comparison.shared_seeds and evidence.paired is None,
+        "paired": evidence.paired,
         "arm_a": arm_a,
         "arm_b": arm_b,
         "setting": describe_setting(

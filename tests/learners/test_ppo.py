@@ -4,7 +4,6 @@ import torch
 from worlds import world_of
 
 from agentlab import make_system
-from agentlab.learners.networks import Networks
 from agentlab.learners.ppo import PPO, Batch
 from agentlab.learners.sb3 import SB3
 from agentlab.model.task import Task
@@ -24,12 +23,12 @@ def test_from_equal_weights_and_batches_the_update_equals_stable_baselines(hidde
     ours = PPO(1, 64, 4, hidden, 0.03, 0.2, ent_coef, 0.5, 0.5)
     theirs = SB3("PPO", 1, 64, hidden, 0.03, {"n_epochs": 4, "ent_coef": ent_coef})
     models = [theirs.build(TASK, seed) for seed in range(3)]
-    networks = Networks(len(models), 5, hidden, 3)
-    layers = [*networks.policy, *networks.value]
+    networks = ours.networks(len(models), 5, 3)
+    layers = [*networks.weights.policy, *networks.weights.value]
     for i, model in enumerate(models):
         for layer, linear in zip(layers, linear_layers(model), strict=True):
             layer.weight[i], layer.bias[i] = linear.weight.detach().T, linear.bias.detach()
-    start, clipped = networks.parameters.clone(), 0
+    start, clipped = networks.weights.flat.clone(), 0
 
     for _ in range(3):  # so that Adam's state is compared too
         buffers = [model.learn(64, reset_num_timesteps=False).rollout_buffer for model in models]
@@ -43,7 +42,7 @@ def test_from_equal_weights_and_batches_the_update_equals_stable_baselines(hidde
         )
 
     assert clipped > 0
-    assert (networks.parameters - start).abs().max() > 0.1
+    assert (networks.weights.flat - start).abs().max() > 0.1
     for i, model in enumerate(models):
         for layer, linear in zip(layers, linear_layers(model), strict=True):
             torch.testing.assert_close(layer.weight[i], linear.weight.T, atol=2e-4, rtol=0)

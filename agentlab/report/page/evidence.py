@@ -118,6 +118,8 @@ class EdgeList:
         yield tag("dl", ((tag(dt, name), tag("dd", c[key])) for dt, (name, key) in rows.items()))
         if c["pairs"]:
             seeds = "The arms share seeds" if c["shared_seeds"] else "Seeds are independent"
+            if paired := c.get("paired"):
+                seeds = f"After {paired} pairs, each run has its own seed and counts by itself"
             means = f"mean {c['mean_a']:.2f} in arm A, {c['mean_b']:.2f} in arm B"
             yield tag("p.measure", f"{c['measure']} after each training: {means}")
             yield _plot(c, c.get("margin", self.margin))

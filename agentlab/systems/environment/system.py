@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from agentlab.gym.interventions import Env
+from agentlab.gym.interventions import Env, MakeEnv
 from agentlab.gym.tables import Tabled, has_table
 from agentlab.learners.isolation import seeded
+from agentlab.policies.population import PopulationTraining
 from agentlab.protocol import Policy, Trainer
 from agentlab.runs.seeds import derive
 from agentlab.systems.environment.factory import Changes, EnvFactory
@@ -36,12 +39,21 @@ class EnvironmentSystem:
 
     batch_size = 1
 
-    def longer(self, factor: int) -> EnvironmentSystem:
+    def longer(self, factor: int) -> Self:
         return replace(self, multiplier=self.multiplier * factor)
 
     def settle(self, mechanisms: Changes, seed: int) -> Run:
+        make_env, log, tabled = self._environment(mechanisms, seed)
+        with seeded(seed), ExitStack() as stack:
+            if isinstance(self.trainer, OwnTraining) and WATCHED in mechanisms:
+                stack.enter_context(log.watch_calls(self.trainer.function))
+            policy = self.trainer.train(make_env, self.multiplier, seed)
+        return Run(policy, log, all(tabled))
+
+    def _environment(self, mechanisms: Changes, seed: int) -> tuple[MakeEnv, Log, list[bool]]:
+        """What makes one run's environments, their log, and whether each shows its table."""
         changes = {name: change for name, change in mechanisms.items() if name != WATCHED}
-        own = self.trainer if isinstance(self.trainer, OwnTraining) else None
+        own = isinstance(self.trainer, OwnTraining)
         # A table has the reward only as a whole.
         whole = not changes.keys() & self.factory.declared.rewards
         log, tabled = Log(np.random.default_rng(seed)), list[bool]()
@@ -49,14 +61,34 @@ class EnvironmentSystem:
         def make_env() -> Env:
             with log.excused():
                 env = self.factory.make(changes, derive(seed, len(tabled)))
-                tabled.append(bool(own) and whole and has_table(env))
+                tabled.append(own and whole and has_table(env))
                 env = Logged(Tabled(env) if tabled[-1] else env, log)
                 if own and WATCHED in mechanisms:
                     log.watch_reads(env)
             return env
 
-        with seeded(seed), ExitStack() as stack:
-            if own and WATCHED in mechanisms:
-                stack.enter_context(log.watch_calls(own.function))
-            policy = self.trainer.train(make_env, self.multiplier, seed)
-        return Run(policy, log, all(tabled))
+        return make_env, log, tabled
+
+
+@dataclass(frozen=True)
+class PopulationSystem(EnvironmentSystem):
+    """Its trainer takes many runs at once."""
+
+    trainer: PopulationTraining
+
+    wants_workers = True
+
+    @property
+    def batch_size(self) -> int:  # type: ignore[override]
+        return self.trainer.batch_size
+
+    def settle_many(self, requests: Sequence[tuple[Changes, Sequence[int]]]) -> list[list[Run]]:
+        seeds = [seed for _, own in requests for seed in own]
+        makers, logs, _ = zip(
+            *(self._environment(changes, seed) for changes, own in requests for seed in own),
+            strict=True,
+        )
+        with seeded(derive(*seeds)):
+            policies = self.trainer.train_many(makers, self.multiplier, seeds)
+        runs = (Run(policy, log, False) for policy, log in zip(policies, logs, strict=True))
+        return [[next(runs) for _ in own] for _, own in requests]

@@ -118,11 +118,14 @@ class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
         log = self._log
         log.steps += 1
         if self._last is not None and len(log.kept) < self._room:
-            log.kept.append(copy.deepcopy(self._last))
+            log.kept.append(_copy(self._last))
         elif self._last is not None and (place := int(log.rng.random() * log.steps)) < self._room:
-            log.kept[place] = copy.deepcopy(self._last)
-        with log.excused():
+            log.kept[place] = _copy(self._last)
+        was, log.ours = log.ours, True  # `excused` would cost as much as a simple step
+        try:
             self._last, reward, terminated, truncated, info = self.env.step(action)
+        finally:
+            log.ours = was
         self._return += float(reward)
         if (terminated or truncated) and len(log.returns) < 2:
             log.returns.add(round(self._return, 9))
@@ -131,3 +134,7 @@ class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
     def close(self) -> None:
         with self._log.excused():
             self.env.close()
+
+
+def _copy(observation: Any) -> Any:
+    return observation.copy() if type(observation) is np.ndarray else copy.deepcopy(observation)
