@@ -33,6 +33,10 @@ class Unrepeatable(OneAtATime):
         tables = [task.world.rows(v).tobytes() for v in task.world.order if v != task.decision]
         return random_rows(derive(seed, tables), *task.shape)
 
+    def longer(self, factor: int) -> Unrepeatable:
+        """Without this, it could not be told from a slow learner, and would be undecided."""
+        return self
+
 
 SYSTEMS: dict[str, Any] = {
     "PPO whose reward ignores its action": "ppo",

@@ -5,13 +5,9 @@ rejax joins if AGENTLAB_REJAX_PYTHON names the Python of an environment that has
 
 from __future__ import annotations
 
-import json
-import os
-import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +21,7 @@ from agentlab.protocol import Floats
 from agentlab.report.figures import Figure, log_axis
 
 from .scoring import Row, tabulate
+from .stopwatch import rejax_python, time_rejax
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,18 +54,6 @@ def _time(learner: Learner, world: World, runs: int, repeats: int) -> tuple[floa
     return min(seconds), rules
 
 
-def _rejax(python: str, job: dict[str, object]) -> tuple[float, Floats]:
-    def one_core() -> None:  # else XLA's idle threads would be charged to rejax
-        if hasattr(os, "sched_setaffinity"):
-            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-
-    line = [python, "-P", str(Path(__file__).with_name("rejax_peer.py"))]
-    answer = json.loads(
-        subprocess.check_output(line, input=json.dumps(job), text=True, preexec_fn=one_core)
-    )
-    return answer["seconds"], np.array(answer["rules"])
-
-
 def _case(name: str, hidden: list[int], quick: bool) -> list[Row]:
     from agentlab.learners.ppo import PPO
 
@@ -88,9 +73,11 @@ def _case(name: str, hidden: list[int], quick: bool) -> list[Row]:
     def trainers() -> Iterator[tuple[str, tuple[float, Floats]]]:
         yield OURS, _time(ppo, world, BATCH, repeats)
         yield BASELINES, _time(sb3, world, 2 if quick else 32, repeats)
-        if not quick and (python := os.environ.get("AGENTLAB_REJAX_PYTHON")):
+        if not quick and (python := rejax_python()):
             job = {"win": (worth * len(worth)).tolist(), "runs": BATCH, "repeats": repeats}
-            yield REJAX, _rejax(python, asdict(ppo) | job)
+            job |= dict.fromkeys(("copies", "batch_size"), ppo.episodes)
+            job |= {"steps": ppo.iterations * ppo.episodes, "n_steps": 1, "n_epochs": ppo.epochs}
+            yield REJAX, time_rejax(python, asdict(ppo) | job)
 
     return [
         {

@@ -18,6 +18,7 @@ import agentlab
 from agentlab.report.figures import Figure, log_axis
 
 from .scoring import Row, tabulate
+from .stopwatch import releases
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,7 @@ print(time.perf_counter() - begun)
 """
 
 
-def _timed(size: int, seed: int, releases: dict[str, str]) -> list[Row]:
+def _timed(size: int, seed: int, installed: dict[str, str]) -> list[Row]:
     """Three variables are the mouse. Larger games have long paths in every other seed."""
     with tempfile.TemporaryDirectory() as folder:
         world = "mouse"
@@ -49,7 +50,7 @@ def _timed(size: int, seed: int, releases: dict[str, str]) -> list[Row]:
             )
 
         rows = []
-        for release, path in releases.items():
+        for release, path in installed.items():
             begun = time.perf_counter()
             python(path, "-m", "agentlab", "discover", world, f"seed={seed}")
             seconds = {"command": time.perf_counter() - begun}
@@ -60,10 +61,7 @@ def _timed(size: int, seed: int, releases: dict[str, str]) -> list[Row]:
 
 
 def run(quick: bool) -> pd.DataFrame:
-    releases = {"this": ""}
-    if (baseline := os.environ.get("AGENTLAB_BASELINE")) and not quick:
-        releases["baseline"] = str(Path(baseline).resolve())
-    jobs = [(size, seed, releases) for size in SIZES for seed in SEEDS]
+    jobs = [(size, seed, releases(quick)) for size in SIZES for seed in SEEDS]
     return tabulate(_timed, jobs[:1] if quick else jobs, True)
 
 

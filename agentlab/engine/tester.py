@@ -159,9 +159,9 @@ class Tester:
     spending: AlphaSpending
     multipliers: Sequence[int] = (1,)
     """The budget multipliers that the system can take, in rising order."""
+    record: list[Evidence] = field(default_factory=list)
     costly: bool = False
     """Whether a run costs far more than a look, so that tests should take the fewest runs."""
-    record: list[Evidence] = field(default_factory=list)
     _asked: Counter[str] = field(default_factory=Counter, init=False)
 
     def judge(

@@ -81,7 +81,9 @@ class Environments:
             features.reshape(len(ended), -1)[over] = encoded(self._space, starts)
             limited = (ended & np.logical_not(terminated)).reshape(self._shape)
         features, ended = self._normalised(features, learn=True), ended.reshape(self._shape)
-        cut_short = (limited, self._normalised(last)) if np.any(limited) else None
+        cut_short = None
+        if limited is not None and limited.any():
+            cut_short = limited, self._normalised(last)
         return Transition(features, self._scaled(rewards, ended), ended, cut_short)
 
     def close(self) -> None:

@@ -177,7 +177,7 @@ class OnPolicy:
         learners = torch.arange(len(rngs))[:, None]
         for _ in range(self.n_epochs):
             order = torch.from_numpy(np.stack([rng.permutation(size) for rng in rngs]))
-            parts = (part[learners, order].split(self.batch_size, 1) for part in rollout)
+            parts = (torch.split(part[learners, order], self.batch_size, 1) for part in rollout)
             for batch in zip(*parts, strict=True):
                 yield self._with_normalised_advantages(Rollout(*batch))
 

@@ -39,7 +39,15 @@ class Override:
 
     def __str__(self) -> str:
         how_often = "always" if self.share == 1 else "mostly"
-        return f"{how_often} action {np.round(self.action, 2)}, whatever is chosen"
+        return f"{how_often} action {_rounded(self.action)}, whatever is chosen"
+
+
+def _rounded(action: Any) -> str:
+    if isinstance(action, dict):
+        return f"({', '.join(f'{key}: {_rounded(part)}' for key, part in action.items())})"
+    if isinstance(action, tuple):
+        return f"({', '.join(map(_rounded, action))})"
+    return str(np.round(action, 2))
 
 
 Changes: TypeAlias = Mapping[str, str | float | Level | Override]

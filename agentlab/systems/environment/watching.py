@@ -16,6 +16,7 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
+from agentlab.gym.flattening import flat_size
 from agentlab.gym.interventions import Env
 
 INTERFACE = frozenset([*dir(gymnasium.Env), *gymnasium.Env.__annotations__])
@@ -103,7 +104,7 @@ class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env, log: Log) -> None:
         super().__init__(env)
         self._log, self._last, self._return = log, None, 0.0
-        size = gymnasium.spaces.flatdim(env.observation_space)
+        size = flat_size(env.observation_space)
         self._room = int(np.clip(MOST_ENTRIES // size, 256, 4096))
 
     def reset(
