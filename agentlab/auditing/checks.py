@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -11,8 +11,10 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from agentlab.errors import InputError
+from agentlab.gym.calls import as_reward
 from agentlab.gym.declaration import OUTCOME, LastStep, states
-from agentlab.gym.interventions import MIRRORED, PERMUTED
+from agentlab.gym.flattening import flattened
+from agentlab.gym.relabelling import MIRRORED, PERMUTED
 from agentlab.runs.seeds import derive
 from agentlab.systems.environment.factory import Changes, EnvFactory
 from agentlab.systems.environment.rollouts import STEPS, Step, random_rollouts
@@ -53,7 +55,7 @@ def check_declaration(factory: EnvFactory, rollouts: Sequence[Sequence[Step]], s
     for step in steps:
         if not np.isfinite(float(step.reward)):
             raise InputError(f"the environment gave a reward of {step.reward}")
-        parts: Mapping[str, Any] = {name: step.info.get(name, 0) for name in declared.rewards}
+        parts = {name: as_reward(step.info.get(name, 0)) for name in declared.rewards}
         if parts and not np.isclose(sum(parts.values()), float(step.reward), atol=1e-5):
             raise InputError(
                 f"the reward was {step.reward} while `info` had {parts}: "
@@ -74,13 +76,13 @@ def find_last_step(rollouts: Sequence[Sequence[Step]], observations: Any, action
     parts = observations.values() if isinstance(observations, spaces.Dict) else [observations]
     if not steps or not any(len(part.shape or ()) < 2 for part in parts):
         return LastStep()
-    flat = np.array([spaces.flatten(observations, step.after) for step in steps])
+    flat = np.array([flattened(observations, step.after) for step in steps])
 
     def places(column: Any) -> list[int]:
         equal = np.isclose(flat, np.reshape(column, (-1, 1))).all(axis=0)
         return np.flatnonzero(equal).tolist() if np.ptp(column) else []
 
-    codings = [np.array([spaces.flatten(actions, step.action) for step in steps]).T]
+    codings = [np.array([flattened(actions, step.action) for step in steps]).T]
     if isinstance(actions, spaces.Discrete):
         codings.append(np.array([[step.action for step in steps]]))
     found = [[places(column) for column in coding] for coding in codings]

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from scipy.spatial.distance import cdist
 
+from agentlab.gym.flattening import flattened
 from agentlab.policies.memory import History, answers
 from agentlab.protocol import Floats, Indices, Policy
 from agentlab.runs.seeds import generator
@@ -36,8 +37,10 @@ class Probes:
         for i in generator(seed, "probes").permutation(len(places)):
             episode, t = places[i]
             history = tuple(step.moment for step in episode[max(t + 1 - span, 0) : t + 1])
-            flat = np.asarray(spaces.flatten(env.observation_space, history[-1].observation))
-            distinct.setdefault(flat.tobytes(), history)
+            last = history[-1]
+            distinct.setdefault(
+                flattened(env.observation_space, last.observation).tobytes(), history
+            )
             if len(distinct) == size:
                 break
         chance = encoded(env.action_space, [episode[t].action for episode, t in places[:64]])
@@ -77,4 +80,4 @@ def encoded(space: spaces.Space[Any], values: Sequence[Any]) -> Floats:
         return np.array(np.reshape(values, (-1, 1)) == space.start + np.arange(space.n), np.float32)
     if isinstance(space, spaces.Box):
         return np.array(values, dtype=np.float32).reshape(len(values), -1)
-    return np.array([spaces.flatten(space, value) for value in values], dtype=np.float32)
+    return np.array([flattened(space, value) for value in values], dtype=np.float32)

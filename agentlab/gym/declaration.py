@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ import gymnasium
 from gymnasium import spaces
 
 from agentlab.errors import InputError, unknown
+from agentlab.gym.flattening import flat_size, one_hots
 from agentlab.model.graphs import Diagram
 
 ACTION, OUTCOME, REWARD = "Action", "Outcome", "Reward"
@@ -60,20 +61,6 @@ class Declaration:
         )
 
 
-def one_hots(space: Any, start: int = 0) -> Iterator[range]:
-    """The positions, in `spaces.flatten` of an observation, of each of its discrete parts."""
-    if isinstance(space, spaces.Discrete):
-        yield range(start, start + int(space.n))
-    parts: Iterable[Any] = ()
-    if isinstance(space, spaces.MultiDiscrete):
-        parts = map(spaces.Discrete, space.nvec.flat)
-    elif isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = space.values() if isinstance(space, spaces.Dict) else space
-    for part in parts:
-        yield from one_hots(part, start)
-        start += spaces.flatdim(part)
-
-
 def states(space: spaces.Space[Any]) -> set[int]:
     """The positions that stand for one of three or more values, and so cannot hold a reward."""
     return {place for part in one_hots(space) if len(part) > 2 for place in part}
@@ -105,7 +92,7 @@ def read_declaration(env: gymnasium.Env[Any, Any], parameters: Mapping[str, Any]
 
 def _last_step(observes: Any, env: gymnasium.Env[Any, Any]) -> LastStep:
     _check_keys("causal['observes']", observes, ("action", "reward"))
-    size, actions = map(spaces.flatdim, (env.observation_space, env.action_space))
+    size, actions = map(flat_size, (env.observation_space, env.action_space))
     places = {k: tuple(v) if isinstance(v, Sequence) else (v,) for k, v in observes.items()}
     for key, positions in places.items():
         if not all(isinstance(i, int) and 0 <= i < size for i in positions):

@@ -9,9 +9,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.envs.registration import (
+    EnvSpec,
+    find_highest_version,
+    get_env_id,
+    load_env_creator,
+    parse_env_id,
+)
 
 from agentlab.errors import InputError, unknown
+from agentlab.gym.calls import checked_reset
+from agentlab.gym.instances import copier
 from agentlab.gym.interventions import Env
 
 
@@ -22,6 +30,8 @@ class Maker:
     """A specification, unlike an id, needs no registry in a worker process."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
     wrappers: tuple[Callable[[Env], Env], ...] = ()
+    notes: tuple[str, ...] = ()
+    """For the report: how the environment differs from the one that was named."""
 
     @classmethod
     def of_id(cls, name: str, arguments: Mapping[str, Any]) -> Maker:
@@ -30,11 +40,21 @@ class Maker:
                 spec = gymnasium.make(name, **arguments).unwrapped.spec
             assert spec is not None
             spec = gymnasium.spec(spec.id)
+        except gymnasium.error.DeprecatedEnv as error:
+            if (newest := _newest(name)) == name:
+                raise InputError(f"cannot make the environment {name!r}: {error}") from error
+            note = f"Gymnasium has retired {name}, so {newest} is used. Its dynamics may differ."
+            return replace(cls.of_id(newest, arguments), notes=(note,))
         except Exception as error:
             raise InputError(f"cannot make the environment {name!r}: {error}") from error
         creator: Any = spec.entry_point
         creator = load_env_creator(creator) if isinstance(creator, str) else creator
         return cls(name, replace(spec, entry_point=creator), arguments)
+
+    @classmethod
+    def of_instance(cls, name: str, env: Env) -> Maker:
+        """Copies of `env` as it is now, with all that was set on it."""
+        return cls(name, copier(name, env))
 
     @property
     def creator(self) -> Any:
@@ -75,7 +95,7 @@ class Maker:
         if name in accepted or name in self.arguments:
             return True
         env = self.make()
-        env.reset(seed=0)
+        checked_reset(env, 0)
         if env.has_wrapper_attr(name):
             return False
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
@@ -83,6 +103,13 @@ class Maker:
         numbers = [k for k, v in vars(env.unwrapped).items() if isinstance(v, int | float)]
         known = [k for k in dict.fromkeys([*accepted, *numbers]) if not k.startswith("_")]
         raise unknown(f"parameter of {self.name} called", name, known)
+
+
+def _newest(name: str) -> str:
+    """The id with its highest version, and with any module that registers it."""
+    module, colon, registered = name.rpartition(":")
+    namespace, stem, _ = parse_env_id(registered)
+    return module + colon + get_env_id(namespace, stem, find_highest_version(namespace, stem))
 
 
 def _pinning(kind: type, values: Mapping[str, Any]) -> type:

@@ -6,6 +6,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
+from agentlab.gym import masks
 from agentlab.gym.interventions import Env
 
 
@@ -32,13 +33,20 @@ class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
             state: {
                 action: [
                     (chance * share, after, changed.given(reward, {}), over)
-                    for effect, share in _effects(changed, action, list(row))
+                    for effect, share in _effects(changed, action, self._legal(state, list(row)))
                     for chance, after, reward, over in row[effect]
                 ]
                 for action in row
             }
             for state, row in self._own.items()
         }
+
+    def _legal(self, state: Any, actions: list[Any]) -> list[Any]:
+        """Taxi gives the mask of any state."""
+        if not callable(mask_of := getattr(self._inner, masks.KEY, None)):
+            return actions
+        mask = mask_of(state)
+        return [action for action in actions if mask[action]] or actions
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         self._inner.P = self._own
@@ -53,4 +61,5 @@ def _effects(changed: Any, action: Any, actions: list[Any]) -> list[tuple[Any, f
     if not changed.cuts_actions:
         return [(changed.effect(action), 1.0)]
     favoured, share = changed.favoured or (None, 0.0)
+    share *= favoured in actions
     return [(a, (1 - share) / len(actions) + share * (a == favoured)) for a in actions]

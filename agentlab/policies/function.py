@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-import torch
 from gymnasium import spaces
 
 from agentlab.errors import InputError
+from agentlab.policies.actions import as_action
 from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Moment
 
@@ -21,8 +20,8 @@ from agentlab.protocol import Moment
 @dataclass(frozen=True)
 class Function:
     """`function(observation)` gives an action. If it has a parameter `reward`, that is the last
-    step's. If it has a method `reset`, that is called before each episode. Its state is a copy of
-    the callable itself."""
+    step's, and a parameter `mask` gets the legal actions. If it has a method `reset`, that is
+    called before each episode. Its state is a copy of the callable itself."""
 
     function: Callable[..., Any]
     actions: spaces.Space[Any]
@@ -30,9 +29,17 @@ class Function:
     window = None
     sampling = None
 
-    @cached_property
+    @property
     def senses_reward(self) -> bool:
-        return "reward" in inspect.signature(self.function).parameters
+        return "reward" in self._extras
+
+    @property
+    def obeys_mask(self) -> bool:
+        return "mask" in self._extras
+
+    @cached_property
+    def _extras(self) -> list[str]:
+        return extras(self.function)
 
     @cached_property
     def _snapshot(self) -> Snapshot:
@@ -57,7 +64,7 @@ class Function:
         return list(map(self._act, states, moments))
 
     def _act(self, function: Any, moment: Moment) -> Any:
-        extra = {"reward": moment.reward} if self.senses_reward else {}
+        extra = {name: getattr(moment, name) for name in self._extras}
         try:
             if moment.first and hasattr(function, "reset"):
                 function.reset()
@@ -66,17 +73,13 @@ class Function:
             raise InputError(f"the policy raised {error!r}") from error
         # `model.predict` gives the action with a state.
         predicted = isinstance(answer, tuple) and len(answer) == 2 and answer[1] is None
-        return _as_action(answer[0] if predicted else answer, self.actions)
+        return as_action(answer[0] if predicted else answer, self.actions)
 
 
-def _as_action(answer: Any, space: Any) -> Any:
+def extras(function: Callable[..., Any]) -> list[str]:
+    """The parts of a moment that `function` asks for, besides the observation."""
     try:
-        numbers = answer.tolist() if isinstance(answer, torch.Tensor) else answer
-        array = np.asarray(numbers, dtype=float).reshape(space.shape)
-    except (TypeError, ValueError):
-        array = np.full(space.shape, np.nan)
-    if isinstance(space, spaces.Box) and np.isfinite(array).all():
-        return np.clip(array, space.low, space.high).astype(space.dtype)
-    if (array == array.round()).all() and space.contains(action := array.astype(space.dtype)[()]):
-        return action
-    raise InputError(f"the policy chose {answer!r}, which is not an action of {space}")
+        parameters = list(inspect.signature(function).parameters)[1:]
+    except ValueError:  # compiled code may have no signature
+        return []
+    return [name for name in ("reward", "mask") if name in parameters]

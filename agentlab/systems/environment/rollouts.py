@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
+from agentlab.gym.masks import legal_actions, random_action
 from agentlab.learners.isolation import seeded
 from agentlab.protocol import Moment, Policy
 from agentlab.runs.seeds import series
@@ -29,21 +29,23 @@ class Step:
 
 
 def episodes(env: Env, policy: Policy | None, seeds: Sequence[int]) -> Iterator[list[Step]]:
-    """An episode for each seed. Without a policy, actions are uniformly random."""
+    """An episode of an `Intervened` environment for each seed. Without a policy, actions are
+    uniform over the legal ones."""
     reward, state = None, policy and policy.start()
     for seed in seeds:
         steps: list[Step] = []
-        moment, over = Moment(copy.deepcopy(env.reset(seed=seed)[0]), reward, first=True), False
+        observation, over = copy.deepcopy(env.reset(seed=seed)[0]), False
         while not over:
-            action = policy.step([state], [moment])[0] if policy else env.action_space.sample()
-            try:
-                observation, paid, terminated, truncated, info = env.step(action)
-            except Exception as error:
-                raise InputError(f"the environment raised {error!r}") from error
+            moment = Moment(observation, reward, not steps, legal_actions(env))
+            if policy:
+                (action,) = policy.step([state], [moment])
+            else:
+                action = random_action(env.action_space, moment.mask)
+            observation, paid, terminated, truncated, info = env.step(action)
             # An environment may go on to change the array that it has returned.
             observation, reward = copy.deepcopy(observation), float(paid)
             steps.append(Step(moment, action, reward, observation, info))
-            moment, over = Moment(observation, reward), terminated or truncated
+            over = terminated or truncated
         yield steps
 
 
