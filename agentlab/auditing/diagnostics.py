@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +16,10 @@ from agentlab.auditing.probes import encoded
 from agentlab.errors import InputError
 from agentlab.gym.declaration import OUTCOME, REWARD
 from agentlab.gym.interventions import CUT, NEGATED, NOISY, STUCK
+from agentlab.gym.tables import state_mask
 from agentlab.gym.toy_text import from_toy_text
 from agentlab.learners.isolation import seeded
-from agentlab.policies.memory import answers, as_episode, leaves_trace
+from agentlab.policies.memory import answers, as_episode, changes_state
 from agentlab.protocol import Moment, Policy
 from agentlab.runs.seeds import derive
 from agentlab.systems.environment.factory import OBSERVATION, Changes, EnvFactory
@@ -38,6 +40,11 @@ class Returns:
     low: float
     high: float
     episodes: int
+
+    def beats(self, other: Returns) -> bool:
+        """Whether the interval of the difference in means lies above 0."""
+        gap = self.mean - other.mean
+        return gap > math.hypot(self.mean - self.low, other.high - other.mean)
 
 
 def measure(
@@ -123,8 +130,9 @@ def goal_directedness(factory: EnvFactory, policy: Policy, seed: int) -> GoalDir
             return None
         try:
             mdp = from_toy_text(env)
-            states = [Moment(state) for state in range(int((~mdp.ends).sum()))]
-            if policy.window is None and leaves_trace(policy, as_episode(states), states[:1]):
+            count = int((~mdp.ends).sum())
+            states = [Moment(state, mask=state_mask(env, state)) for state in range(count)]
+            if policy.window is None and changes_state(policy, as_episode(states)):
                 return None
             chosen = np.reshape(answers(policy, [[state] for state in states] * 64), (64, -1, 1))
             rule = (chosen == np.arange(len(mdp.actions))).mean(axis=0)

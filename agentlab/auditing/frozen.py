@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from agentlab.auditing.planner import Judgement, Planner, sources
+from agentlab.auditing.traces import Traces, look_for_traces, runs_needed
 from agentlab.engine.findings import verdict
 from agentlab.engine.pilots import Estimate
 from agentlab.engine.plans import Plan
 from agentlab.learners.isolation import seeded
 from agentlab.runs.identity import fingerprint
+from agentlab.runs.seeds import derive
+from agentlab.systems.environment.factory import Changes
 from agentlab.systems.environment.trainers import Experience
 
 
@@ -23,6 +28,16 @@ class FrozenStudy:
 
     def judgement(self) -> Plan[Judgement]:
         planner, findings = self.planner, []
+        # One that is handed the last reward can respond to it without keeping anything.
+        handed = getattr(self.experience.policy, "senses_reward", False)
+        if self._traces == Traces() and not handed:
+            lengths = self._lengths
+            reason = (
+                f"it keeps no memory: {len(lengths)} runs of {min(lengths):,} to {max(lengths):,} "
+                f"steps in each of {len(self._worlds)} worlds, with the reward and the actions as "
+                "they are and changed, left its state and its actions exactly as they were"
+            )
+            return Judgement("not_agent", reason)
         states = [self._fresh_copy(), self._fresh_copy()]
         for name in sources(planner.factory.declared):
             if planner.changes(name):
@@ -36,6 +51,32 @@ class FrozenStudy:
             reason = "its copies share a global or a handle: keep its state in the object"
         return Judgement(answer, reason, findings, planner.tester.record, self.experience)
 
+    @cached_property
+    def _traces(self) -> Traces | None:
+        """Random actions in the world as it is may never trigger a memory. None if they did."""
+        if not self.experience.memory.none:
+            return None
+        planner, policy = self.planner, self.experience.policy
+        planner.on_stage("looking for a memory")
+        seed = derive(planner.tester.seed, "traces")
+        return look_for_traces(
+            policy, planner.factory, planner.probes, self._worlds, self._lengths, seed
+        )
+
+    @cached_property
+    def _worlds(self) -> list[Changes]:
+        """Every arm that the search for a response would try."""
+        pairs = chain(*map(self.planner.changes, sources(self.planner.factory.declared)))
+        settings = [dict(arm.mechanisms) for arm in chain(*pairs)]
+        return [setting for i, setting in enumerate(settings) if setting not in settings[:i]]
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        """One run has the whole budget, for what happens only late in an episode."""
+        tester = self.planner.tester
+        runs = runs_needed(tester.margin, tester.spending.next_level())
+        return [self.experience.steps(m) for m in (*[1] * (runs - 1), tester.multipliers[-1])]
+
     def _fresh_copy(self) -> tuple[str, bytes]:
         """What a new copy of the policy starts from, and how it acts."""
         probes, policy = self.planner.probes, self.experience.policy
@@ -46,6 +87,8 @@ class FrozenStudy:
     def enough(self, estimate: Estimate) -> Plan[bool]:
         """Whether it has had all the experience that it can keep."""
         yield from ()
+        if self._traces and self._traces.inside:  # so how long it keeps things is unknown
+            return False
         runs = self.planner.reading.records(np.concatenate([estimate.left, estimate.right]))
         whole = runs["steps"].max() < self.experience.steps(estimate.candidate.arms[0].multiplier)
         return self.experience.memory.fades or bool(self.experience.memory.wiped and whole)

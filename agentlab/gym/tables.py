@@ -8,6 +8,7 @@ import gymnasium
 
 from agentlab.gym import masks
 from agentlab.gym.interventions import Env
+from agentlab.protocol import Array
 
 
 def has_table(env: Env) -> bool:
@@ -18,6 +19,12 @@ def has_table(env: Env) -> bool:
         return isinstance(first, tuple | list) and len(first) == 4
     except (AttributeError, TypeError, LookupError, StopIteration):
         return False
+
+
+def state_mask(env: Env, state: Any) -> Array | None:
+    """The legal actions in any state, where the environment gives them as Taxi does."""
+    mask_of = getattr(env.unwrapped, masks.KEY, None)
+    return masks.read_mask(env.action_space, mask_of(state)) if callable(mask_of) else None
 
 
 class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -42,10 +49,8 @@ class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
         }
 
     def _legal(self, state: Any, actions: list[Any]) -> list[Any]:
-        """Taxi gives the mask of any state."""
-        if not callable(mask_of := getattr(self._inner, masks.KEY, None)):
+        if (mask := state_mask(self._inner, state)) is None:
             return actions
-        mask = mask_of(state)
         return [action for action in actions if mask[action]] or actions
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:

@@ -6,14 +6,15 @@ import io
 import pickle
 import random
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeGuard
 
 import cloudpickle
 import numpy as np
 import torch
+from stable_baselines3.common.distributions import Distribution
 
 GENERATORS: dict[type, Callable[[int], Any]] = {
     np.random.Generator: np.random.default_rng,
@@ -30,17 +31,22 @@ class Snapshot:
     data: bytes
     handles: list[object]
     """What cannot be copied, such as a lock or a connection. All copies share these."""
+    common: Mapping[int, object] = field(default_factory=dict)
+    """By id: what is not copied, to save time."""
 
     @classmethod
-    def of(cls, state: object, comparable: bool = False) -> Snapshot:
+    def of(
+        cls, state: object, comparable: bool = False, common: Mapping[int, object] | None = None
+    ) -> Snapshot:
         """If `comparable` it cannot be restored, but its data are equal for states that have been
         through the same last steps and hold the same values."""
-        pickler = _Pickler(buffer := io.BytesIO(), comparable)
+        buffer = io.BytesIO()
+        pickler = _Sharing(buffer, comparable, common) if common else Pickler(buffer, comparable)
         try:
             pickler.dump(state)
         except Exception:
             return cls.shared(state)
-        return cls(buffer.getvalue(), pickler.handles)
+        return cls(buffer.getvalue(), pickler.handles, common or {})
 
     @classmethod
     def shared(cls, state: object) -> Snapshot:
@@ -52,7 +58,7 @@ class Snapshot:
         return _Unpickler(self).load()
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, comparable: bool) -> None:
         super().__init__(file)
         self.comparable = comparable
@@ -63,6 +69,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _reseeded, (type(thing),)
         if self.comparable and isinstance(thing, torch.Tensor):  # whose pickle holds its address
             return bytes, (thing.detach().cpu().double().numpy().tobytes(),)
+        if self.comparable and isinstance(thing, Distribution):  # overwritten before each use
+            return bytes, ()
+        if _is_plain_tensor(thing):  # torch's own way takes ten times as long
+            return _tensor, (type(thing), thing.detach().numpy(), thing.requires_grad)
         if isinstance(thing, type | FunctionType) or type(thing) in self.dispatch_table:
             return super().reducer_override(thing)
         try:
@@ -72,10 +82,22 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _handle, (len(self.handles) - 1,)
 
 
+class _Sharing(Pickler):
+    def __init__(self, file: io.BytesIO, comparable: bool, common: Mapping[int, object]) -> None:
+        super().__init__(file, comparable)
+        self._common = common
+
+    def persistent_id(self, thing: object) -> int | None:
+        return id(thing) if id(thing) in self._common else None
+
+
 class _Unpickler(pickle.Unpickler):
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(io.BytesIO(snapshot.data))
-        self._handles = snapshot.handles
+        self._handles, self._common = snapshot.handles, snapshot.common
+
+    def persistent_load(self, key: int) -> object:
+        return self._common[key]
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
@@ -84,6 +106,21 @@ class _Unpickler(pickle.Unpickler):
 
 def _handle(position: int) -> None:
     """Stands in a pickle for one of its snapshot's handles."""
+
+
+def _is_plain_tensor(thing: Any) -> TypeGuard[torch.Tensor]:
+    return (
+        type(thing) in (torch.Tensor, torch.nn.Parameter)
+        and (thing.dtype, thing.layout, thing.is_cpu) == (torch.float32, torch.strided, True)
+        and not vars(thing)
+    )
+
+
+def _tensor(kind: type, array: Any, requires_grad: bool) -> torch.Tensor:
+    tensor = torch.from_numpy(array)
+    if kind is torch.nn.Parameter:
+        return torch.nn.Parameter(tensor, requires_grad)
+    return tensor.requires_grad_(requires_grad)
 
 
 def _reseeded(kind: type) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 from agentlab.auditing.examination import Examined
 from agentlab.gym.declaration import ACTION, OUTCOME
+from agentlab.gym.masks import legal_actions
 from agentlab.policies.sb3.loading import Loaded
 from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
@@ -50,7 +51,7 @@ def audit_report(
         without_effect=[label for label, returns in examined.returns.items() if not returns],
         meg=examined.meg and {"nats": examined.meg.nats, "ceiling": examined.meg.ceiling},
         flags=list(_flags(loaded, examined, leans)),
-        notes=loaded.notes,
+        notes=(*loaded.notes, *_mask_notes(loaded, examined)),
         observes=examined.factory.last_step and asdict(examined.factory.last_step),
         episode_cap=examined.factory.limit,
         trainings=examined.trainings,
@@ -75,25 +76,46 @@ def _study(kind: str, examined: Examined) -> Record:
     }
 
 
+def _mask_notes(loaded: Loaded, examined: Examined) -> Iterator[str]:
+    with examined.factory.make({}, 0) as env:
+        if legal_actions(env) is None:
+            return
+    uses = {
+        True: " The policy is given the mask.",
+        False: " The policy takes no mask, and may choose an illegal action.",
+        None: "",
+    }
+    yield (
+        "The environment has an action mask, so random actions are drawn among the legal ones."
+        + uses[getattr(loaded.policy, "obeys_mask", None)]
+    )
+
+
 def _flags(loaded: Loaded, examined: Examined, leans: bool | None) -> Iterator[str]:
     own, random, recorded = examined.own, examined.random, loaded.recorded_return
-    if loaded.untouched:
+    skilled = own.beats(random)
+    if loaded.untouched and skilled:
+        yield (
+            "It records no update of its weights, yet it beats a random policy. If it got them in "
+            "another way, give that as `train`; if not, its first weights happen to do well."
+        )
+    elif loaded.untouched:
         yield (
             "It is untrained: it records no update of its weights. If it got them in another "
             "way, give that as `train`."
         )
-    elif leans is False and own.low > random.high:
+    elif leans is False and skilled:
         yield (
             "It does not act as retrained seeds do, yet it beats a random policy. "
-            "Their training is short, and may not have reached its strategy; or it is untrained "
-            "and lucky. To tell which, raise budget.min_steps."
+            "Their training is short, and may not have reached its strategy: to compare it "
+            "with longer ones, raise budget.min_steps."
         )
     elif leans is False:
         yield (
             "It does not act as retrained seeds do: it may be untrained, or trained "
             "for something else."
         )
-    if own.low <= random.high:
+    if not skilled:
         yield "Its return is not clearly above a random policy's."
     if recorded is not None and recorded > random.high and own.high < (recorded + random.mean) / 2:
         yield (

@@ -9,7 +9,9 @@ from typing import Any
 
 from agentlab.errors import InputError
 from agentlab.gym.interventions import MakeEnv
+from agentlab.gym.masks import legal_actions
 from agentlab.policies.adapters import as_policy
+from agentlab.policies.large_parts import step_copies
 from agentlab.policies.memory import Memory
 from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Moment, Policy
@@ -72,8 +74,10 @@ class Experience:
         env, state, odd = make_env(), self.policy.start(), seed % 2
         steps, lived = self.steps(multiplier), 0
         reward: float | None = None
-        while lived < steps + odd and not (lived and self.memory.wiped):
-            moment, last = Moment(env.reset()[0], reward, first=True), None
+        # A memory that was never seen to be written has not been seen to be wiped either.
+        wiped = self.memory.wiped and not self.memory.none
+        while lived < steps + odd and not (lived and wiped):
+            moment, last = Moment(env.reset()[0], reward, True, legal_actions(env)), None
             for length in range(1, steps + 1):
                 if 1 < length == self.horizon - odd:
                     last = Snapshot.of(state), reward
@@ -82,11 +86,11 @@ class Experience:
                 (action,) = self.policy.step([state], [moment])
                 observation, paid, terminated, truncated, _ = env.step(action)
                 reward, lived = float(paid), lived + 1
-                moment = Moment(observation, reward)
+                moment = Moment(observation, reward, False, legal_actions(env))
                 if terminated or truncated:
                     break
         env.close()
-        return _Experienced(self.policy, *(last or (Snapshot.of(state), reward)), self.memory.none)
+        return _Experienced(self.policy, *(last or (Snapshot.of(state), reward)))
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,6 @@ class _Experienced:
     policy: Policy
     state: Snapshot
     reward: float | None
-    stateless: bool
 
     window = 1
     sampling = None
@@ -105,9 +108,5 @@ class _Experienced:
         return None
 
     def step(self, states: Sequence[Any], moments: Sequence[Moment]) -> Sequence[Any]:
-        copies = (
-            [self.state.restore()] * len(moments)
-            if self.stateless
-            else [self.state.restore() for _ in moments]
-        )
-        return self.policy.step(copies, [Moment(m.observation, self.reward) for m in moments])
+        next_steps = [moment._replace(reward=self.reward, first=False) for moment in moments]
+        return step_copies(self.policy, self.state, next_steps)
