@@ -19,9 +19,12 @@ from agentlab.gym.env import WorldEnv
 from agentlab.gym.maker import Maker
 from agentlab.policies.adapters import as_policy
 from agentlab.policies.sb3.checkpoint import read_checkpoint
-from agentlab.policies.sb3.loading import NO_STATISTICS, Loaded, from_checkpoint, from_model
+from agentlab.policies.sb3.loading import Loaded, from_checkpoint, from_model
 from agentlab.policies.sb3.network import Network
+from agentlab.policies.sb3.normalisation import NO_STATISTICS
+from agentlab.policies.sb3.spaces import FRAME_STACK
 from agentlab.policies.sb3.zoo import Zoo, locate
+from agentlab.policies.sb3.zoo_environments import own_wrapping, zoo_maker
 from agentlab.protocol import Trainer
 from agentlab.resolve import IMPORTABLE, import_object, name_of
 from agentlab.settings.audit import audit_settings
@@ -67,7 +70,9 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
     elif isinstance(policy, str | os.PathLike):
         path, zoo = locate(Path(policy).expanduser())
         name, saved = path.name, read_checkpoint(path)
-    maker = _maker(values["env"] or zoo.env or _env_of(policy), values["env_kwargs"], zoo)
+    notes: list[str] = []
+    named = values["env"] or zoo.env or _env_of(policy)
+    maker = _maker(named, values["env_kwargs"], zoo, notes)
     values |= {"env": maker.name, "env_kwargs": dict(maker.arguments)}
     with maker.make() as env:
         if isinstance(env.unwrapped, WorldEnv) and not values["parameters"]:
@@ -80,24 +85,23 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
             raise InputError("`normalize` is for a zip or a model: a callable must do that itself")
         else:
             loaded = Loaded(as_policy(policy, env, values["deterministic"]))
+    loaded = replace(loaded, notes=(*notes, *loaded.notes))
     training: Trainer | None = loaded.retraining
-    if values["hyperparameters"] and (values["train"] or not training):
+    changed, known = values["hyperparameters"].keys(), training or loaded.not_retrainable
+    if (changed and not known) or (changed - {FRAME_STACK} and values["train"]):
         raise InputError(
             "`hyperparameters` are for a checkpoint's own algorithm, which is not used"
         )
     if (train := values["train"]) is not None:
         function = import_object(train) if isinstance(train, str) else train
         training = OwnTraining(function, values["budget"]["min_steps"], values["deterministic"])
-        loaded = replace(loaded, untouched=False)  # a zip counts only its own algorithm's steps
+        # A zip counts only its own algorithm's steps.
+        loaded = replace(loaded, untouched=False, not_retrainable="")
     return Audited(name, values, loaded, training, maker)
 
 
-def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo) -> Maker:
+def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo, notes: list[str]) -> Maker:
     name = _name_of(env)
-    if isinstance(env, gymnasium.Env):
-        if arguments:
-            raise InputError("`env_kwargs` are for an id or a function, not for a made environment")
-        return Maker(name, partial(copy.deepcopy, env))
     if isinstance(env, str) and ":" in env:
         module, _, registered = env.partition(":")
         try:
@@ -105,9 +109,14 @@ def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo) -> Maker:
         except InputError as error:
             raise InputError(str(error).replace(f"{module}:__name__", env)) from error.__cause__
         if IMPORTABLE.fullmatch(env) and registered not in gymnasium.registry:
-            return Maker(name, import_object(env), arguments)
+            env = import_object(env)
     if isinstance(env, str):
-        return replace(Maker.of_id(env, {**zoo.env_kwargs, **arguments}), wrappers=zoo.wrappers())
+        return zoo_maker(env, arguments, zoo, notes)
+    notes += own_wrapping(zoo)
+    if isinstance(env, gymnasium.Env):
+        if arguments:
+            raise InputError("`env_kwargs` are for an id or a function, not for a made environment")
+        return Maker(name, partial(copy.deepcopy, env))
     if not callable(env):
         raise InputError(f"`env` is an id, a Gymnasium environment or a function, not {env!r}")
     return Maker(name, env, arguments)

@@ -24,7 +24,7 @@ from agentlab import InputError
 from agentlab.api.audited import resolve_audit
 from agentlab.auditing.examination import Examination
 from agentlab.learners.isolation import seeded
-from agentlab.policies.sb3.retraining import Linear
+from agentlab.policies.sb3.schedules import Linear
 from agentlab.protocol import Moment
 
 SMALL = {"net_arch": [8], "activation_fn": torch.nn.ELU}

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import io
 import pickle
-import pickletools
 import re
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+
+
+class NeedsCode(Exception):
+    """A record cannot be made real without running what it names."""
 
 
 class Inert:
@@ -21,6 +24,8 @@ class Inert:
     def __new__(cls, *arguments: Any, **_: Any) -> Inert:
         made = super().__new__(cls)
         vars(made).update(arguments=arguments, state=None, items={})
+        if cls.name.endswith("._function_setstate"):  # a call whose result the pickle discards
+            arguments[0].state = arguments[1]
         return made
 
     def __call__(self, *arguments: Any) -> Inert:
@@ -82,6 +87,26 @@ def field(thing: Any, name: str, default: Any = None) -> Any:
     return plain(state.get(name, default)) if isinstance(state, dict) else default
 
 
-def floats(content: bytes) -> list[float]:
-    """The numbers that a pickled function holds."""
-    return [value for _, value, _ in pickletools.genops(content) if isinstance(value, float)]
+class Function(NamedTuple):
+    module: str
+    code: bytes
+    literals: tuple[Any, ...]
+    cells: dict[str, Any]
+    """The variables that it closes over."""
+
+
+def function(thing: Any) -> Function | None:
+    """The parts of a function that cloudpickle saved by value."""
+    if not isinstance(thing, Inert) or not thing.name.startswith("cloudpickle."):
+        return None
+    if thing.name.endswith("._fill_function"):  # up to cloudpickle 1.4
+        thing, state = thing.arguments[:2]
+        module, cells = state["module"], state["closure_values"] or ()
+    elif isinstance(thing.state, tuple) and "__closure__" in (state := thing.state[1]):
+        module = state["__module__"]
+        cells = [cell.arguments[0] for cell in state["__closure__"] or ()]
+    else:
+        return None
+    # Versions of Python differ in how many numbers come before the instructions.
+    code, literals, *_, free, _ = (a for a in thing.arguments[0].arguments if type(a) is not int)
+    return Function(module, code, literals, dict(zip(free, plain(list(cells)), strict=True)))

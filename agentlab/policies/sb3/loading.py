@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import pickle
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
-from gymnasium import spaces
-from gymnasium.utils.env_checker import data_equivalence
 
-from agentlab.errors import InputError, unknown
+from agentlab.errors import InputError, calling, require
+from agentlab.gym.interventions import Env
 from agentlab.gym.maker import Maker
-from agentlab.policies.sb3 import inert
 from agentlab.policies.sb3.checkpoint import Checkpoint
+from agentlab.policies.sb3.history import History, history_of_model, history_of_zip
 from agentlab.policies.sb3.network import Network
-from agentlab.policies.sb3.preprocessing import Normaliser, Preprocessing
-from agentlab.policies.sb3.retraining import Retraining, algorithm_class, setting_names
-from agentlab.policies.sb3.zoo import STATISTICS, Zoo, read_statistics, statistics_beside
+from agentlab.policies.sb3.normalisation import (
+    NO_STATISTICS,
+    check_statistics,
+    given_normaliser,
+    normaliser_of_zip,
+    was_normalised,
+)
+from agentlab.policies.sb3.preprocessing import Preprocessing
+from agentlab.policies.sb3.rebuilding import NotRetrainable, rebuild
+from agentlab.policies.sb3.retraining import Retraining
+from agentlab.policies.sb3.saved_network import saved_network
+from agentlab.policies.sb3.spaces import FRAME_STACK, fit
+from agentlab.policies.sb3.zoo import Zoo
+from agentlab.policies.sb3.zoo_environments import is_atari
 from agentlab.protocol import Policy
-
-UNBOUNDED = 1e30
-NO_STATISTICS = "none"
 
 
 @dataclass(frozen=True)
@@ -34,101 +42,87 @@ class Loaded:
     """Whether it says of itself that it was never trained."""
     recorded_return: float | None = None
     """Over the last episodes of its training."""
+    not_retrainable: str = ""
+    """The part of its training that cannot be carried over, and the way round."""
 
 
 def from_checkpoint(saved: Checkpoint, zoo: Zoo, maker: Maker, config: Mapping[str, Any]) -> Loaded:
     notes: list[str] = []
-    name, policy = saved.network()
-    options = saved.settings(name, notes) | zoo.schedules()
-    notes = [note for note in notes if note.split()[1] not in zoo.schedules()]
-    with maker.make() as env:
-        theirs = [_shown(saved.get(key)) for key in ("observation_space", "action_space")]
-        frames = _frames(theirs, env, f"{saved.path} was trained", maker.name)
-        normaliser = _normaliser(saved, zoo, config["normalize"], env.observation_space, notes)
-        preprocessing = _fitting(Preprocessing(env.observation_space, normaliser, frames), maker)
     try:
-        retraining = _retraining(
-            algorithm_class(name), policy, options, preprocessing, saved.get("n_envs"), config
-        )
-        network = retraining.with_weights(maker.make, saved.weights)
+        module = saved_network(saved)
+        history = history_of_zip(saved, zoo, module)
+        with maker.make() as env:
+            stated = (zoo.config.get(FRAME_STACK) or 1) if zoo.folder else None
+            frames = _fit(module, env, maker.name, stated, config, notes)
+            space = env.observation_space
+        normaliser = normaliser_of_zip(saved, zoo, config["normalize"], space, notes)
     except InputError:
         raise
-    except Exception as error:
+    except Exception as error:  # a zip may hold any value under any name
         cause = " ".join(str(error).split())[:300]
         raise InputError(
-            f"{saved.path} cannot be rebuilt as {name} on {maker.name}: {cause}"
+            f"{saved.path} cannot be rebuilt ({cause}): load it yourself, and pass the model"
         ) from None
-    if not all(tensor.isfinite().all() for tensor in saved.weights.values()):
-        raise InputError(f"{saved.path} has weights that are not finite: its training diverged")
-    untouched = _untouched(saved.data, options)
-    return Loaded(network, retraining, tuple(notes), untouched, _mean(saved.get("ep_info_buffer")))
+    network = Network(module, Preprocessing(space, normaliser, frames), config["deterministic"])
+    # rl-zoo3 records returns inside its wrappers, which may clip rewards and end episodes.
+    episodes = None if is_atari(zoo) else saved.get("ep_info_buffer")
+    return _loaded(network, history, episodes, maker, config, notes)
 
 
 def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
-    """A model in memory is the user's own object: its classes and schedules are used as is."""
-    with maker.make() as env:
-        theirs = [_shown(space) for space in (model.observation_space, model.action_space)]
-        frames = _frames(theirs, env, "the model was trained", maker.name)
+    notes: list[str] = []
+    with maker.make() as env, calling("reading the model"):
         network = Network.of(model, env, config["deterministic"])
-    preprocessing = replace(network.preprocessing, frames=frames)
-    if config["normalize"] not in (None, NO_STATISTICS):
-        normaliser = read_statistics(Path(config["normalize"]).expanduser())[0]
-        preprocessing = _fitting(replace(preprocessing, normaliser=normaliser), maker)
-    elif not (preprocessing.normaliser or config["normalize"]) and _normalised(
-        vars(model).get, env.observation_space
-    ):
-        raise _missing("the model")
-    names = [*setting_names(type(model)), "replay_buffer_class"]
-    options = {name: vars(model)[name] for name in names if name in vars(model)}
-    if "train_freq" in options:
-        options["train_freq"] = (model.train_freq.frequency, model.train_freq.unit.value)
-    if noise := options.get("action_noise"):
-        options["action_noise"] = getattr(noise, "base_noise", noise)
-    retraining = _retraining(
-        type(model), model.policy_class, options, preprocessing, model.n_envs, config
-    )
-    # A copy, since acting switches a module's mode.
-    network = retraining.with_weights(maker.make, model.policy.state_dict())
-    return Loaded(
-        network, retraining, (), _untouched(vars(model), options), _mean(model.ep_info_buffer)
-    )
+        # A copy, since acting switches a module's mode. `deepcopy` rejects what training caches.
+        module = pickle.loads(cloudpickle.dumps(network.module)).cpu()
+        history = history_of_model(model, network.module)
+        stated = network.preprocessing.frames if model.get_env() else None
+        frames = _fit(module, env, maker.name, stated, config, notes)
+    given, normaliser = config["normalize"], network.preprocessing.normaliser
+    if not normaliser or given not in (None, NO_STATISTICS):
+        needed = was_normalised(vars(model).get, network.preprocessing.space)
+        normaliser = given_normaliser(given, needed, "the model", notes)
+    elif not ((wrapper := model.get_vec_normalize_env()).training or wrapper.norm_reward):
+        notes.append(
+            "Its VecNormalize is set for evaluation, so retraining does not normalise rewards: if "
+            "its training did, set norm_reward to True."
+        )
+    preprocessing = replace(network.preprocessing, normaliser=normaliser, frames=frames)
+    network = replace(network, module=module, preprocessing=preprocessing)
+    return _loaded(network, history, model.ep_info_buffer, maker, config, notes)
 
 
-def _fitting(preprocessing: Preprocessing, maker: Maker) -> Preprocessing:
-    """Statistics of another shape could broadcast, and go unnoticed."""
-    seen, normaliser = preprocessing.space.sample(), preprocessing.normaliser
-    parts = seen if isinstance(seen, dict) else {None: seen}
-    for key, (mean, _) in (normaliser.moments if normaliser else {}).items():
-        if key not in parts or mean.size / np.size(parts[key]) not in (1, preprocessing.frames):
-            raise InputError(
-                f"the normalisation statistics do not fit the observations of {maker.name}: give "
-                "this model's own with --normalize"
-            )
-    return preprocessing
+def _fit(
+    module: Any, env: Env, name: str, stated: Any, config: Mapping[str, Any], notes: list[str]
+) -> int:
+    frames = config["hyperparameters"].get(FRAME_STACK, stated)
+    whole = frames is None or (type(frames) is int and frames > 0)
+    require(FRAME_STACK, frames, whole, "a whole number, at least 1")
+    return fit(module, env, name, frames, notes)
 
 
-def _retraining(
-    algorithm: Any,
-    policy: Any,
-    options: Mapping[str, Any],
-    preprocessing: Preprocessing,
-    copies: int,
+def _loaded(
+    network: Network,
+    history: History,
+    episodes: Any,
+    maker: Maker,
     config: Mapping[str, Any],
-) -> Retraining:
-    for name in (changes := config["hyperparameters"]):
-        if name not in setting_names(algorithm):
-            raise unknown(f"setting of {algorithm.__name__}", name, setting_names(algorithm))
-    least, deterministic = config["budget"]["min_steps"], config["deterministic"]
-    options = {**options, **changes}
-    return Retraining(algorithm, policy, options, preprocessing, copies, least, deterministic)
-
-
-def _untouched(record: Mapping[str, Any], options: Mapping[str, Any]) -> bool:
-    return 0 in (
-        record.get("num_timesteps"),
-        record.get("_n_updates"),
-        options.get("learning_rate"),
-    )
+    notes: list[str],
+) -> Loaded:
+    check_statistics(network.preprocessing, maker.name)
+    if network.masked:
+        with maker.make() as env:
+            if not env.has_wrapper_attr("action_masks"):
+                raise InputError(
+                    f"the policy acts on action masks, and {maker.name} has no action_masks(): "
+                    "give --env module:factory, with a function that returns it in ActionMasker"
+                )
+    retraining, reason = None, ""
+    try:
+        retraining = rebuild(history, network.preprocessing, maker.make, config, notes)
+    except NotRetrainable as error:
+        reason = str(error)
+    return Loaded(network, retraining, tuple(notes), history.untouched, _mean(episodes), reason)
 
 
 def _mean(episodes: Any) -> float | None:
@@ -138,109 +132,3 @@ def _mean(episodes: Any) -> float | None:
         )
     except (TypeError, LookupError, ValueError):
         return None
-
-
-def _shown(space: Any) -> Any:
-    """What tells one space from another, for a pickled one as for a live one."""
-    pickled = isinstance(space, inert.Inert)
-    read: Any = inert.field if pickled else getattr
-    kind = space.name.rpartition(".")[2] if pickled else type(space).__name__
-    if (parts := read(space, "spaces", None)) is not None and kind == "Dict":
-        return {key: _shown(part) for key, part in parts.items()}
-    if (low := read(space, "low", None)) is not None:
-        return np.stack([low, read(space, "high", None)]).astype(float)
-    sizes = read(space, "nvec" if kind == "MultiDiscrete" else "n", None)
-    return f"{kind}({np.asarray(sizes).tolist()})"
-
-
-def _frames(theirs: Sequence[Any], env: Any, trained: str, name: str) -> int:
-    """How many observations the network takes at once. A zip shows that only in its shape."""
-    observations, actions = theirs
-    frames = _repeats(observations, _shown(env.observation_space))
-    for kind, fits, saved, ours in (
-        ("observations", frames, observations, env.observation_space),
-        ("actions", _repeats(actions, _shown(env.action_space)) == 1, actions, env.action_space),
-    ):
-        if not fits:
-            raise InputError(
-                f"{trained} on {kind} {_words(saved)}, and {name} has {_words(_shown(ours))}: "
-                "give its own environment with --env, and any arguments with env_kwargs"
-            )
-    return frames
-
-
-def _repeats(theirs: Any, ours: Any) -> int:
-    """How many times `ours` is stacked in `theirs`, or 0 if they do not match."""
-    if type(theirs) is not type(ours) or isinstance(ours, str):
-        return int(isinstance(theirs, str) and isinstance(ours, str) and theirs == ours)
-    if isinstance(ours, dict):
-        counts = {_repeats(theirs.get(key), ours.get(key, "")) for key in {*ours, *theirs}}
-        return counts.pop() if len(counts) == 1 else 0
-    frames, rest = divmod(theirs.size, ours.size)
-    if rest or not frames or theirs.ndim != ours.ndim:
-        return 0
-    if ours.ndim == 4:  # an image, whose axes may have been transposed and its values normalised
-        return int(frames)
-    if theirs.shape[:-1] != ours.shape[:-1]:
-        return 0
-    theirs = np.clip(theirs, -UNBOUNDED, UNBOUNDED)
-    ours = np.clip(ours, -UNBOUNDED, UNBOUNDED)
-    layouts = (np.repeat(ours, frames, axis=-1), np.concatenate([ours] * frames, axis=-1))
-    return int(frames) * any(np.allclose(theirs, layout, rtol=0.01) for layout in layouts)
-
-
-def _words(shown: Any) -> str:
-    if isinstance(shown, dict):
-        return f"{{{', '.join(f'{key}: {_words(part)}' for key, part in shown.items())}}}"
-    if isinstance(shown, str):
-        return shown
-    low, high = (", ".join(f"{x:.3g}" for x in bound.flat[:4]) for bound in shown)
-    return f"of shape {shown.shape[1:]} from [{low}] to [{high}]"
-
-
-def _normalised(get: Any, space: spaces.Space[Any]) -> bool:
-    """Whether a model's last observations show that it was trained behind a `VecNormalize`."""
-    if get("_last_original_obs") is None:
-        return False
-    if get("learning_starts") is None:
-        return True
-    # Off-policy algorithms always keep both, so only an impossible observation is a sign.
-    seen = get("_last_obs")
-    if not isinstance(space, spaces.Box) or np.shape(seen)[1:] != space.shape:
-        return False
-    raw_fits, fits = (
-        bool(((space.low - 1e-4 <= x) & (x <= space.high + 1e-4)).all())
-        for x in (get("_last_original_obs"), seen)
-    )
-    return raw_fits and not fits
-
-
-def _normaliser(
-    saved: Checkpoint, zoo: Zoo, given: str | None, space: spaces.Space[Any], notes: list[str]
-) -> Normaliser | None:
-    if given is not None:
-        return None if given == NO_STATISTICS else read_statistics(Path(given).expanduser())[0]
-    needed = bool(zoo.config.get("normalize")) or _normalised(saved.get, space)
-    path = statistics_beside(saved.path, zoo)
-    if path is None and needed:
-        raise _missing(str(saved.path))
-    if path is None or not (needed or "learning_starts" in saved.data):
-        return None
-    normaliser, last = read_statistics(path)
-    # A file that merely lies in the same folder may be another model's.
-    named = path.name in [f"{saved.path.stem}_{name}" for name in STATISTICS]
-    ours = needed or named or data_equivalence(last, saved.get("_last_original_obs"))
-    notes.append(
-        f"It is normalised by the statistics in {path.name}."
-        if ours
-        else f"{path.name} lies beside it, and was not used: if it is its own, give --normalize."
-    )
-    return normaliser if ours else None
-
-
-def _missing(name: str) -> InputError:
-    return InputError(
-        f"{name} was trained behind VecNormalize, and its statistics are missing: give the file "
-        f"that `VecNormalize.save` wrote with --normalize, or --normalize {NO_STATISTICS} if only "
-        "rewards were normalised"
-    )

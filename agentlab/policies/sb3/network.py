@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
+from agentlab.errors import InputError
 from agentlab.gym.interventions import Env
+from agentlab.policies.sb3.algorithms import in_library
 from agentlab.policies.sb3.preprocessing import Preprocessing
 from agentlab.protocol import Moment
 
@@ -32,10 +34,17 @@ class Network:
 
     @classmethod
     def of(cls, model: Any, env: Env, deterministic: bool) -> Network:
-        stacker: Any = unwrap_vec_wrapper(model.env, VecFrameStack) if model.env else None
-        frames = stacker.stacked_obs.n_stack if stacker else 1
-        preprocessing = Preprocessing(env.observation_space, frames=frames).after(model)
-        return cls(model.policy, preprocessing, deterministic)
+        if not in_library(type(model).predict):
+            raise InputError(
+                f"{type(model).__name__} has its own `predict`, so its network alone does not say "
+                "how it acts: give a callable, such as lambda o: model.predict(o)[0]"
+            )
+        module = getattr(model.policy, "_orig_mod", model.policy)  # under `torch.compile`
+        return cls(module, Preprocessing.of(model, env.observation_space), deterministic)
+
+    @property
+    def masked(self) -> bool:
+        return isinstance(self.module, MaskableActorCriticPolicy)
 
     @property
     def window(self) -> int | None:
@@ -63,9 +72,11 @@ class Network:
         parts = inputs[0].values() if isinstance(inputs[0], dict) else inputs[:1]
         size = int(np.clip(BATCH_ENTRIES // sum(map(np.size, parts)), 1, 1024))
         batches = (slice(start, start + size) for start in range(0, len(inputs), size))
-        return [action for b in batches for action in self._predict(inputs[b], states[b])]
+        return [a for b in batches for a in self._predict(inputs[b], states[b], moments[b])]
 
-    def _predict(self, inputs: Sequence[Any], states: Sequence[State]) -> Any:
+    def _predict(
+        self, inputs: Sequence[Any], states: Sequence[State], moments: Sequence[Moment]
+    ) -> Any:
         batch: Any = (
             {key: np.array([x[key] for x in inputs]) for key in inputs[0]}
             if isinstance(inputs[0], dict)
@@ -73,6 +84,10 @@ class Network:
         )
         if not self.deterministic and getattr(self._actor, "use_sde", False):
             self.module.reset_noise(len(inputs))  # or all would share one draw
+        if self.masked:
+            every = np.ones(self.module.action_net.out_features, bool)
+            masks = np.array([every if m.mask is None else np.ravel(m.mask) for m in moments])
+            return self.module.predict(batch, None, None, self.deterministic, masks)[0]
         if self.window:
             return self.module.predict(batch, deterministic=self.deterministic)[0]
         blank = np.zeros((2, *self.module.lstm_hidden_state_shape), np.float32)

@@ -8,9 +8,21 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import (
+    VecCheckNan,
+    VecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+    VecTransposeImage,
+    VecVideoRecorder,
+)
 from stable_baselines3.common.vec_env.stacked_observations import StackedObservations
 
+from agentlab.errors import InputError
+
+ONLY_WATCH = (VecMonitor, VecCheckNan, VecVideoRecorder)
 NORMALISER_OPTIONS = ("norm_obs", "norm_reward", "clip_obs", "clip_reward", "gamma", "epsilon")
 
 
@@ -53,6 +65,28 @@ class Preprocessing:
     normaliser: Normaliser | None = None
     frames: int = 1
 
+    @classmethod
+    def of(cls, model: Any, space: spaces.Space[Any]) -> Preprocessing:
+        """From the wrappers round a model's vector environment."""
+        found, layer = cls(space), model.get_env()
+        while isinstance(layer, VecEnvWrapper):
+            if type(layer) is VecNormalize and not found.normaliser:
+                found = replace(found, normaliser=Normaliser.of(layer))
+            elif type(layer) is VecFrameStack and found.frames == 1 and _stacks_as_usual(layer):
+                found = replace(found, frames=layer.stacked_obs.n_stack)
+            elif type(layer) not in ONLY_WATCH and not (
+                # A network transposes images itself, but only after they are normalised.
+                type(layer) is VecTransposeImage
+                and not (found.normaliser and found.normaliser.moments)
+            ):
+                raise InputError(
+                    f"the model's environment is wrapped in {type(layer).__name__}, a "
+                    "VecEnvWrapper that cannot be carried over: write it as a Gymnasium wrapper, "
+                    "and give the model that environment, as in PPO.load(path, env=wrapped)"
+                )
+            layer = layer.venv
+        return found
+
     @property
     def stacks_first(self) -> bool:
         moments = self.normaliser.moments if self.normaliser else {}
@@ -83,6 +117,12 @@ class Preprocessing:
         if self.stacks_first:
             return normalise(_stack(self.space, history, self.frames))
         return _stack(self.space, list(map(normalise, history[-self.frames :])), self.frames)
+
+
+def _stacks_as_usual(layer: VecFrameStack) -> bool:
+    space: Any = layer.venv.observation_space
+    usual: Any = StackedObservations(1, layer.stacked_obs.n_stack, space)
+    return bool(usual.stacked_observation_space == layer.observation_space)
 
 
 def _stack(space: Any, history: Sequence[Any], frames: int) -> Any:

@@ -1,27 +1,19 @@
-"""The files beside a checkpoint: an rl-zoo3 run's settings, and normalisation statistics."""
+"""The files beside a checkpoint: an rl-zoo3 run's settings, and where its statistics lie."""
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-import numpy as np
 import yaml
 
 from agentlab.errors import InputError
-from agentlab.gym.interventions import Env
-from agentlab.policies.sb3 import inert
-from agentlab.policies.sb3.checkpoint import SCHEDULES
-from agentlab.policies.sb3.preprocessing import NORMALISER_OPTIONS, Normaliser
-from agentlab.policies.sb3.retraining import Linear
 
 STATISTICS = ("vecnormalize.pkl", "vec_normalize.pkl")
-WRAPPERS = ("FlattenObservation", "TimeLimit", "ClipAction", "RescaleAction", "FilterObservation")
 MOST_BYTES = 2**20
 
 
@@ -49,43 +41,42 @@ class Zoo:
             raise InputError(f"{self.folder}: env_kwargs must be a mapping")
         return {**given[0], **given[1]}
 
-    def schedules(self) -> dict[str, Any]:
-        """A zip has these only as code, or at the value where they ended."""
-        found: dict[str, Any] = {}
-        for name in SCHEDULES:
-            if (text := str(self.config.get(name))) != "None":
-                try:
-                    start = float(text.removeprefix("lin_"))
-                except ValueError:
-                    raise InputError(f"{self.folder}: {name} is {text!r}, not a number") from None
-                if start >= 0:
-                    found[name] = Linear(start) if text.startswith("lin_") else start
-        return found
+    @property
+    def normalisation(self) -> dict[str, Any] | None:
+        """The arguments that rl-zoo3 gave to `VecNormalize`, if it used one."""
+        given = self.config.get("normalize")
+        if not given:
+            return None
+        try:
+            if isinstance(given, str):
+                given = _literal(given)
+            gamma = {"gamma": float(self.config["gamma"])} if "gamma" in self.config else {}
+            return {
+                "norm_obs": True,
+                "norm_reward": True,
+                **({} if given is True else given),
+                **gamma,
+            }
+        except (SyntaxError, ValueError, TypeError, RecursionError):
+            raise InputError(
+                f"{self.folder}: normalize is {given!r}, not true or the arguments of VecNormalize"
+            ) from None
 
-    def wrappers(self) -> tuple[Callable[[Env], Env], ...]:
-        """Only a few library wrappers: importing any other would let a file choose what runs."""
-        from sb3_contrib.common.wrappers import TimeFeatureWrapper
 
-        known: dict[str, Any] = {
-            "sb3_contrib.common.wrappers.TimeFeatureWrapper": TimeFeatureWrapper
-        }
-        for package in ("gym", "gymnasium"):
-            known |= {f"{package}.wrappers.{n}": getattr(gymnasium.wrappers, n) for n in WRAPPERS}
-        listed, wrappers = self.config.get("env_wrapper") or [], []
-        for entry in listed if isinstance(listed, list) else [listed]:
-            name, options = next(iter(entry.items())) if isinstance(entry, dict) else (entry, {})
-            if str(name) not in known:
-                raise InputError(
-                    f"{self.folder} wraps its environment in {name}, and no code that a file names "
-                    "is run: give --env module:factory, with a function that returns it wrapped"
-                )
-            wrappers.append(partial(known[name], **options or {}))
-        return tuple(wrappers)
+def _literal(text: str) -> Any:
+    """rl-zoo3 evaluates such text, and writes a dictionary as `{...}` or as `dict(...)`."""
+    match node := ast.parse(text.strip(), mode="eval").body:
+        case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords):
+            return {keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords}
+    return ast.literal_eval(node)
 
 
 def locate(path: Path) -> tuple[Path, Zoo]:
     """The zip that `path` means, and the rl-zoo3 run that it belongs to."""
-    if path.is_dir():
+    named = Path(f"{path}.zip")  # `model.save("x")` writes x.zip
+    if named.is_file() and not path.is_file() and not any(path.glob("*.zip")):
+        path = named
+    elif path.is_dir():
         if (path / "config.yml").is_file() and not any(path.glob("*.zip")):
             path = path.resolve().parent
         zips = sorted(path.glob("*.zip"))
@@ -93,8 +84,6 @@ def locate(path: Path) -> tuple[Path, Zoo]:
         if len(final) != 1:
             raise InputError(f"{path} holds {len(zips)} zip files: name the one to audit")
         path = final[0]
-    elif not path.exists() and path.with_name(f"{path.name}.zip").is_file():
-        path = path.with_name(f"{path.name}.zip")  # `model.save("x")` writes x.zip
     folders = [path.with_suffix("")]
     if re.fullmatch(r"best_model|rl_model_\d+_steps", path.stem):
         folders += sorted(found.parent for found in path.parent.glob("*/config.yml"))
@@ -138,23 +127,3 @@ def statistics_beside(checkpoint: Path, zoo: Zoo) -> Path | None:
             folder / f"{prefix}{n}" for prefix in (f"{checkpoint.stem}_", "") for n in STATISTICS
         ]
     return next((place for place in places if place.is_file()), None)
-
-
-def read_statistics(path: Path) -> tuple[Normaliser, Any]:
-    """The normaliser, and the last observation that it saw."""
-    try:
-        saved = inert.loads(path.read_bytes())
-        normaliser = Normaliser.of(saved, inert.field)
-        numbers: list[Any] = [
-            *map(normaliser.options.get, NORMALISER_OPTIONS),
-            *normaliser.moments.values(),
-        ]
-        if not all(np.isfinite(number).all() for number in numbers):
-            raise ValueError("it holds numbers that are not finite")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except Exception:
-        raise InputError(
-            f"{path} holds no statistics: give the file that `VecNormalize.save` wrote"
-        ) from None
-    return normaliser, inert.field(saved, "old_obs")
