@@ -17,7 +17,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from agentlab.errors import InputError
 from agentlab.gym.env import WorldEnv
 from agentlab.gym.maker import Maker
-from agentlab.policies.adapters import as_policy
+from agentlab.policies.adapters import as_policy, is_other_format, policy_from_file
 from agentlab.policies.sb3.checkpoint import read_checkpoint
 from agentlab.policies.sb3.loading import Loaded, from_checkpoint, from_model
 from agentlab.policies.sb3.network import Network
@@ -69,10 +69,12 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
         policy = policy() if isinstance(policy, type) else policy
     elif isinstance(policy, str | os.PathLike):
         path, zoo = locate(Path(policy).expanduser())
-        name, saved = path.name, read_checkpoint(path)
+        name, policy = path.name, path
+        saved = None if is_other_format(path) else read_checkpoint(path)
     notes: list[str] = []
     named = values["env"] or zoo.env or _env_of(policy)
     maker = _maker(named, values["env_kwargs"], zoo, notes)
+    notes += maker.notes
     values |= {"env": maker.name, "env_kwargs": dict(maker.arguments)}
     with maker.make() as env:
         if isinstance(env.unwrapped, WorldEnv) and not values["parameters"]:
@@ -83,6 +85,8 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
             loaded = from_model(policy, maker, values)
         elif values["normalize"] not in (None, NO_STATISTICS):
             raise InputError("`normalize` is for a zip or a model: a callable must do that itself")
+        elif isinstance(policy, Path):
+            loaded = Loaded(policy_from_file(policy, env, values["deterministic"]))
         else:
             loaded = Loaded(as_policy(policy, env, values["deterministic"]))
     loaded = replace(loaded, notes=(*notes, *loaded.notes))
@@ -116,7 +120,7 @@ def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo, notes: list[str]) -
     if isinstance(env, gymnasium.Env):
         if arguments:
             raise InputError("`env_kwargs` are for an id or a function, not for a made environment")
-        return Maker(name, partial(copy.deepcopy, env))
+        return Maker.of_instance(name, env)
     if not callable(env):
         raise InputError(f"`env` is an id, a Gymnasium environment or a function, not {env!r}")
     return Maker(name, env, arguments)

@@ -9,21 +9,23 @@ from typing import Any
 from sb3_contrib import ARS, QRDQN, TQC, TRPO, CrossQ, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3
 
-MARKS: dict[Any, str] = {
-    PPO: "clip_range",
-    TRPO: "cg_max_steps",
-    A2C: "normalize_advantage",
-    DQN: "exploration_fraction",
-    SAC: "target_entropy",
-    TD3: "policy_delay",
-    QRDQN: "exploration_fraction",
-    TQC: "top_quantiles_to_drop_per_net",
-    CrossQ: "policy_delay",
-    ARS: "n_delta",
-    MaskablePPO: "clip_range",
-    RecurrentPPO: "clip_range",
+CLIPPED = {"clip_range", "clip_range_vf", "n_epochs", "batch_size", "target_kl"}
+GREEDY = {"exploration_fraction", "exploration_final_eps", "target_update_interval"}
+MARKS: dict[Any, set[str]] = {
+    PPO: CLIPPED,
+    TRPO: {"cg_max_steps", "cg_damping", "n_critic_updates", "target_kl"},
+    A2C: {"normalize_advantage"},
+    DQN: GREEDY,
+    SAC: {"target_entropy", "ent_coef", "target_update_interval"},
+    TD3: {"policy_delay", "target_noise_clip", "target_policy_noise"},
+    QRDQN: GREEDY,
+    TQC: {"target_entropy", "ent_coef", "top_quantiles_to_drop_per_net"},
+    CrossQ: {"target_entropy", "ent_coef", "policy_delay"},
+    ARS: {"n_delta", "n_top", "delta_std_schedule"},
+    MaskablePPO: CLIPPED,
+    RecurrentPPO: CLIPPED,
 }
-"""An attribute that every version of an algorithm saves, and its base classes do not. PPO and TRPO
+"""Attributes that every version of an algorithm saves, and its base classes do not. PPO and TRPO
 have A2C's too, so they come first."""
 POLICIES = {
     f"{policy.__module__}.{policy.__name__}": policy
@@ -43,8 +45,8 @@ NOT_SETTINGS = {
 
 def identify(policy: Any, attributes: Mapping[str, Any]) -> Any:
     """The algorithm that saves these attributes, if any does. A zip does not record it."""
-    for algorithm, mark in MARKS.items():
-        if policy in algorithm.policy_aliases.values() and mark in attributes:
+    for algorithm, marks in MARKS.items():
+        if policy in algorithm.policy_aliases.values() and marks <= attributes.keys():
             smoothing = attributes.get("policy_delay"), attributes.get("target_noise_clip")
             one_critic = attributes["policy_kwargs"].get("n_critics") == 1
             return DDPG if algorithm is TD3 and smoothing == (1, 0) and one_critic else algorithm

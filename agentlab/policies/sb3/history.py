@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +37,7 @@ class History:
     in_memory: bool
 
 
-def history_of_zip(saved: Checkpoint, zoo: Zoo, module: Any) -> History:
+def history_of_zip(saved: Checkpoint, zoo: Zoo, module: Any, notes: list[str]) -> History:
     attributes, lost = _attributes(saved)
     algorithm = identify(type(module), {**saved.data, "policy_kwargs": policy_arguments(saved)})
     named = zoo.arguments.get("algo")
@@ -52,10 +53,15 @@ def history_of_zip(saved: Checkpoint, zoo: Zoo, module: Any) -> History:
             found[name] = value
             lost.pop(name, None)
     for name in _placeholders(found) if zoo.folder else ():
-        del found[name]  # what its settings do not name was left at the default
         if name in zoo.config:
             given = schedules.parse(zoo.config[name], f"{zoo.folder}: {name}")
             found[name] = int(given) if name == "buffer_size" else given
+        else:
+            found[name] = inspect.signature(algorithm).parameters[name].default
+            notes.append(
+                f"Its zip was saved again with a {name} of {PLACEHOLDERS[name]}. Its config.yml "
+                f"names none, so it was trained, and is retrained, with the default, {found[name]}."
+            )
     if shares_layers(saved):
         lost["policy_kwargs"] = (
             "Its actor and critic share layers, which Stable-Baselines3 dropped in 1.8. Choose "

@@ -50,7 +50,7 @@ def from_checkpoint(saved: Checkpoint, zoo: Zoo, maker: Maker, config: Mapping[s
     notes: list[str] = []
     try:
         module = saved_network(saved)
-        history = history_of_zip(saved, zoo, module)
+        history = history_of_zip(saved, zoo, module, notes)
         with maker.make() as env:
             stated = (zoo.config.get(FRAME_STACK) or 1) if zoo.folder else None
             frames = _fit(module, env, maker.name, stated, config, notes)

@@ -61,7 +61,7 @@ def rebuild(
         ) from None
     _compare(history, _differing(history, built), unrecorded, missing, notes)
     copies = changes.pop(COPIES, history.copies)
-    fixed = {
+    fixed: dict[str, Any] = {
         name: built[name]
         for name in ("learning_rate", "learning_starts", "n_steps")
         if name in built

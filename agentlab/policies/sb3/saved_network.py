@@ -68,7 +68,7 @@ def saved_network(saved: Checkpoint) -> Any:
 
 def _renamed(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]:
     """The weights under today's names."""
-    weights = {}
+    weights: dict[str, Any] = {}
     shared = 2 * sum(name.startswith(SHARED) and name.endswith("weight") for name in saved)
     for name, tensor in saved.items():
         name = name.replace("_orig_mod.", "")  # from `torch.compile`
