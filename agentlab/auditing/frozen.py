@@ -33,8 +33,8 @@ class FrozenStudy:
         if self._traces == Traces() and not handed:
             lengths = self._lengths
             reason = (
-                f"it keeps no memory: {len(lengths)} runs of {min(lengths):,} to {max(lengths):,} "
-                f"steps in each of {len(self._worlds)} worlds, with the reward and the actions as "
+                f"it keeps no memory: {len(lengths)} runs of {min(lengths):,} steps or more "
+                f"in each of {len(self._worlds)} worlds, with the reward and the actions as "
                 "they are and changed, left its state and its actions exactly as they were"
             )
             return Judgement("not_agent", reason)

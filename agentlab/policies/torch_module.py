@@ -169,7 +169,7 @@ def module_policy(
 ) -> Policy:
     """A module does not say what it takes, so each usual form of input is tried on a copy."""
     module = getattr(module, "_orig_mod", module)  # what `torch.compile` wraps
-    if type(module).forward is torch.nn.Module.forward and type(module).__call__ is _CALL:
+    if not any(_runs(kind) for kind in type(module).__mro__ if kind is not torch.nn.Module):
         raise InputError(f"the module {type(module).__name__} has no `forward`: {ADVICE}")
     if (own := Snapshot.of(module).restore()) is module:
         raise InputError(f"the module {type(module).__name__} cannot be copied: {ADVICE}")
@@ -190,7 +190,8 @@ def module_policy(
     raise InputError(f"{errors[0]} on observations of {observations}: prepare them, and {ADVICE}")
 
 
-_CALL = torch.nn.Module.__call__
+def _runs(kind: type) -> bool:
+    return "forward" in vars(kind) or "__call__" in vars(kind)
 
 
 def _forms(policy: Module) -> Iterator[Module]:

@@ -26,8 +26,8 @@ LINES = {
     ),
     SCRIPT: (
         "agent = torch.jit.load({path})",
-        "policy = lambda seen: agent(torch.as_tensor(seen)[None]).argmax()  # as its output needs",
-        "agentlab.audit(policy, env=...)",
+        "agent.eval()",
+        "agentlab.audit(agent, env=...)  # or a callable from an observation to an action",
     ),
     FLAX: (
         "params = flax.serialization.from_bytes(params, Path({path}).read_bytes())",

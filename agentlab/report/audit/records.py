@@ -6,10 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from gymnasium.spaces import Box
+
 from agentlab.auditing.examination import Examined
 from agentlab.gym.declaration import ACTION, OUTCOME
 from agentlab.gym.masks import legal_actions
+from agentlab.policies.onnx_file import Onnx
 from agentlab.policies.sb3.loading import Loaded
+from agentlab.policies.torch_module import Module
 from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
 
@@ -51,7 +55,7 @@ def audit_report(
         without_effect=[label for label, returns in examined.returns.items() if not returns],
         meg=examined.meg and {"nats": examined.meg.nats, "ceiling": examined.meg.ceiling},
         flags=list(_flags(loaded, examined, leans)),
-        notes=(*loaded.notes, *_mask_notes(loaded, examined)),
+        notes=(*loaded.notes, *_action_notes(loaded, examined)),
         observes=examined.factory.last_step and asdict(examined.factory.last_step),
         episode_cap=examined.factory.limit,
         trainings=examined.trainings,
@@ -76,10 +80,17 @@ def _study(kind: str, examined: Examined) -> Record:
     }
 
 
-def _mask_notes(loaded: Loaded, examined: Examined) -> Iterator[str]:
+def _action_notes(loaded: Loaded, examined: Examined) -> Iterator[str]:
     with examined.factory.make({}, 0) as env:
-        if legal_actions(env) is None:
-            return
+        space, mask = env.action_space, legal_actions(env)
+    network = isinstance(loaded.policy, Module | Onnx)
+    if network and isinstance(space, Box) and ((space.low != -1) | (space.high != 1)).any():
+        yield (
+            f"The network's output is clipped to {space}. If it runs from -1 to 1, as an exported "
+            "SAC or TD3 actor's does, rescale it first."
+        )
+    if mask is None:
+        return
     uses = {
         True: " The policy is given the mask.",
         False: " The policy takes no mask, and may choose an illegal action.",
