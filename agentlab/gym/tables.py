@@ -6,7 +6,9 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
+from agentlab.gym import masks
 from agentlab.gym.interventions import Env
+from agentlab.protocol import Array
 
 
 def has_table(env: Env) -> bool:
@@ -17,6 +19,12 @@ def has_table(env: Env) -> bool:
         return isinstance(first, tuple | list) and len(first) == 4
     except (AttributeError, TypeError, LookupError, StopIteration):
         return False
+
+
+def state_mask(env: Env, state: Any) -> Array | None:
+    """The legal actions in any state, where the environment gives them as Taxi does."""
+    mask_of = getattr(env.unwrapped, masks.KEY, None)
+    return masks.read_mask(env.action_space, mask_of(state)) if callable(mask_of) else None
 
 
 class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -32,13 +40,18 @@ class Tabled(gymnasium.Wrapper[Any, Any, Any, Any]):
             state: {
                 action: [
                     (chance * share, after, changed.given(reward, {}), over)
-                    for effect, share in _effects(changed, action, list(row))
+                    for effect, share in _effects(changed, action, self._legal(state, list(row)))
                     for chance, after, reward, over in row[effect]
                 ]
                 for action in row
             }
             for state, row in self._own.items()
         }
+
+    def _legal(self, state: Any, actions: list[Any]) -> list[Any]:
+        if (mask := state_mask(self._inner, state)) is None:
+            return actions
+        return [action for action in actions if mask[action]] or actions
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         self._inner.P = self._own
@@ -53,4 +66,5 @@ def _effects(changed: Any, action: Any, actions: list[Any]) -> list[tuple[Any, f
     if not changed.cuts_actions:
         return [(changed.effect(action), 1.0)]
     favoured, share = changed.favoured or (None, 0.0)
+    share *= favoured in actions
     return [(a, (1 - share) / len(actions) + share * (a == favoured)) for a in actions]
