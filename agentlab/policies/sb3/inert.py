@@ -66,6 +66,8 @@ def plain(thing: Any) -> Any:
             return plain(list(vars(thing)["items"].values()))
         case "numpy", "scalar":
             return _array(thing.arguments[1], thing.arguments[0], ()).item()
+        case "numpy", "_frombuffer" if thing.arguments[3] == "K":  # a transposed array
+            return _array(*thing.arguments[:3]).transpose(thing.arguments[4])
         case "numpy", "_frombuffer":
             return _array(*thing.arguments[:4])
         case "numpy", "_reconstruct":

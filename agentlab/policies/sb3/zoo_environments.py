@@ -24,6 +24,10 @@ REGISTERED_BY = {
     r"MiniGrid-|BabyAI-": "minigrid",
     r".*BulletEnv-v": "pybullet_envs_gymnasium",
 }
+MUJOCO_PY = re.compile(
+    r"(Ant|HalfCheetah|Hopper|Humanoid|HumanoidStandup|InvertedDoublePendulum|InvertedPendulum"
+    r"|Reacher|Swimmer|Walker2d)-v[23]"
+)
 VELOCITIES = {
     "CartPole": [1, 3],
     "MountainCar": [1],
@@ -75,16 +79,26 @@ def zoo_maker(name: str, arguments: Mapping[str, Any], zoo: Zoo, notes: list[str
             "Returns are those that AtariWrapper gives, not game scores: by default it clips "
             "rewards, and ends an episode with each life."
         )
-    base = name
-    if name not in gymnasium.registry:
-        for pattern, package in REGISTERED_BY.items():
-            if re.match(pattern, name):
-                _imported(package, f"the environment {name}")
-        if (hidden := name.partition("NoVel-v")[0]) in VELOCITIES:
-            base = name.replace("NoVel", "")
-            wrappers.insert(0, partial(_without_velocities, entries=VELOCITIES[hidden]))
-    maker = Maker.of_id(base, {**zoo.env_kwargs, **arguments})
-    return replace(maker, name=maker.name if base == name else name, wrappers=tuple(wrappers))
+    maker = _registered(name, {**zoo.env_kwargs, **arguments})
+    return replace(maker, wrappers=(*maker.wrappers, *wrappers))
+
+
+def _registered(name: str, arguments: Mapping[str, Any]) -> Maker:
+    """The ids that rl-zoo3 uses, of which Gymnasium alone makes only some."""
+    if old := MUJOCO_PY.fullmatch(name):
+        successor = f"{old[1]}-v4"  # the same task on today's MuJoCo, which version 5 changed
+        forces = {"use_contact_forces": True} if old[1] == "Ant" else {}
+        note = f"{name} needs mujoco-py, so {successor} is used. Its dynamics may differ."
+        return replace(Maker.of_id(successor, {**forces, **arguments}), notes=(note,))
+    if name in gymnasium.registry:
+        return Maker.of_id(name, arguments)
+    if entries := VELOCITIES.get(name.partition("NoVel-v")[0]):
+        maker = Maker.of_id(name.replace("NoVel", ""), arguments)
+        return replace(maker, name=name, wrappers=(partial(_without_velocities, entries=entries),))
+    for pattern, package in REGISTERED_BY.items():
+        if re.match(pattern, name):
+            _imported(package, f"the environment {name}")
+    return Maker.of_id(name, arguments)
 
 
 def own_wrapping(zoo: Zoo) -> list[str]:
