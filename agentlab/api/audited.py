@@ -18,7 +18,7 @@ from agentlab.errors import InputError
 from agentlab.gym.env import WorldEnv
 from agentlab.gym.maker import Maker
 from agentlab.policies.adapters import as_policy, is_other_format, policy_from_file
-from agentlab.policies.sb3.checkpoint import read_checkpoint
+from agentlab.policies.sb3.checkpoint import begins_as_checkpoint, read_checkpoint
 from agentlab.policies.sb3.loading import Loaded, from_checkpoint, from_model
 from agentlab.policies.sb3.network import Network
 from agentlab.policies.sb3.normalisation import NO_STATISTICS
@@ -70,7 +70,8 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
     elif isinstance(policy, str | os.PathLike):
         path, zoo = locate(Path(policy).expanduser())
         name, policy = path.name, path
-        saved = None if is_other_format(path) else read_checkpoint(path)
+        if begins_as_checkpoint(path) or not is_other_format(path):
+            saved = read_checkpoint(path)
     notes: list[str] = []
     named = values["env"] or zoo.env or _env_of(policy)
     maker = _maker(named, values["env_kwargs"], zoo, notes)

@@ -1,7 +1,6 @@
 import base64
 import io
 import json
-import os
 import pickle
 import shutil
 import zipfile
@@ -12,102 +11,28 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import RecurrentPPO
-from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.noise import NormalActionNoise
+from sb3_models import (
+    assert_acts_alike,
+    change_data,
+    change_weights,
+    load,
+    rebuilt,
+    rewrite,
+    trained,
+    vector,
+)
+from stable_baselines3 import A2C, DQN, SAC
+from stable_baselines3.common.envs import FakeImageEnv
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.utils import LinearSchedule
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import (
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+)
 
 from agentlab import InputError
-from agentlab.api.audited import resolve_audit
-from agentlab.auditing.examination import Examination
-from agentlab.learners.isolation import seeded
-from agentlab.policies.sb3.schedules import Linear
 from agentlab.protocol import Moment
-
-SMALL = {"net_arch": [8], "activation_fn": torch.nn.ELU}
-
-
-def load(policy, *overrides, **settings):
-    return resolve_audit(policy, overrides, settings)
-
-
-def vector(name):
-    return DummyVecEnv([partial(gymnasium.make, name) if isinstance(name, str) else name])
-
-
-def trained(algorithm=A2C, env=None, steps=10, policy="MlpPolicy", **options):
-    model = algorithm(
-        policy, env or vector("CartPole-v1"), **{"policy_kwargs": dict(SMALL), **options}
-    )
-    model.set_logger(Logger(None, []))
-    return model.learn(steps)
-
-
-def rewrite(path, **members):
-    with zipfile.ZipFile(path) as archive:
-        content = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, old in content.items():
-            change = members.get(name.replace(".", "_"))
-            archive.writestr(name, change(old) if change else old)
-
-
-def assert_acts_alike(policy, model, name):
-    """Through the model's own wrappers, and through ours, on the same episode."""
-    theirs, state = model.get_env(), None
-    if normaliser := model.get_vec_normalize_env():
-        normaliser.training = False
-    theirs.seed(5)
-    seen, ours, memory = theirs.reset(), vector(name).envs[0], policy.start()
-    moment = Moment(ours.reset(seed=5)[0], first=True)
-    for _ in range(6):
-        action, state = model.predict(seen, state, deterministic=True)
-        assert np.allclose(policy.step([memory], [moment])[0], action[0], atol=1e-6)
-        seen, _, over, _ = theirs.step(action)
-        if over:
-            return
-        moment = Moment(ours.step(action[0])[0])
-
-
-def with_dictionaries():
-    env = gymnasium.make("Pendulum-v1")
-    space = gymnasium.spaces.Dict(pole=env.observation_space, side=gymnasium.spaces.Discrete(2))
-    return gymnasium.wrappers.TransformObservation(
-        env, lambda o: {"pole": o, "side": int(o[1] > 0)}, space
-    )
-
-
-@pytest.mark.parametrize(
-    ("algorithm", "name", "options"),
-    [
-        (PPO, "FrozenLake-v1", {"n_steps": 8, "batch_size": 8, "n_epochs": 1}),
-        (A2C, "Pendulum-v1", {"use_sde": True, "gamma": 0.5}),
-        (A2C, with_dictionaries, {"policy": "MultiInputPolicy"}),
-        (DQN, "CartPole-v1", {"learning_starts": 4, "buffer_size": 50}),
-        (SAC, "Pendulum-v1", {"learning_starts": 8, "batch_size": 4, "buffer_size": 50}),
-        (TD3, "Pendulum-v1", {"action_noise": NormalActionNoise(np.zeros(1), np.ones(1))}),
-        (
-            RecurrentPPO,
-            "Pendulum-v1",
-            {"policy": "MlpLstmPolicy", "n_steps": 4, "batch_size": 4, "n_epochs": 1},
-        ),
-    ],
-)
-def test_each_algorithm_loads_acts_alike_and_retrains(algorithm, name, options):
-    model = trained(algorithm, vector(name), **options)
-    model.save(path := Path("my model, v=2 é.zip"))
-    for source in (path, model):
-        subject = load(source, "budget.min_steps=2", env=name)
-        assert_acts_alike(subject.loaded.policy, model, name)
-        assert subject.training.algorithm is algorithm
-        for key, value in options.items():
-            assert key == "policy" or str(subject.training.options[key]) == str(value)
-        with seeded(0):
-            sibling = subject.training.train(subject.maker.make, 1, 0)
-        assert str(sibling.module) == str(model.policy)
 
 
 @pytest.mark.parametrize("stacks_first", [False, True])
@@ -163,20 +88,6 @@ def test_a_bare_network_and_a_tensor_are_understood():
     assert_acts_alike(load(model.policy, env="CartPole-v1").loaded.policy, model, "CartPole-v1")
     policy = load(lambda _: torch.ones(1, requires_grad=True), env="Pendulum-v1").loaded.policy
     assert policy.step([policy.start()], [Moment(None)])[0] == [1]
-
-
-def test_the_librarys_own_schedule_is_recovered_exactly():
-    trained(learning_rate=LinearSchedule(0.02, 0.01, 0.5)).save("model")
-    rate = load("model.zip", env="CartPole-v1").training.options["learning_rate"]
-    assert [rate(left) for left in (1, 0.75, 0)] == pytest.approx([0.02, 0.015, 0.01])
-
-
-@pytest.mark.parametrize("rate", [lambda x: 0.02 * x, lambda x: 0.02 if x > 0.5 else 0.001])
-def test_a_schedule_is_recovered_without_being_run(rate):
-    trained(learning_rate=rate).save("model")
-    subject = load("model.zip", env="CartPole-v1")
-    assert subject.training.options["learning_rate"] == Linear(0.02)
-    assert "schedule" in subject.loaded.notes[0]
 
 
 class Payload:
@@ -248,18 +159,128 @@ def test_bad_input_names_cause_and_remedy(command):
     assert load(custom).training.options["policy_kwargs"]["features_extractor_class"] is Custom
 
 
-@pytest.mark.skipif("AGENTLAB_DATA" not in os.environ, reason="AGENTLAB_DATA is not set")
-@pytest.mark.parametrize(
-    ("path", "expected", "rate"),
-    [
-        ("ppo/CartPole-v1_1", 500, Linear(0.001)),
-        ("ppo/Acrobot-v1_1/Acrobot-v1.zip", -69.8, 0.0003),
-        ("a2c/Pendulum-v1_1", -161.9, Linear(0.0007)),
-        ("dqn/MountainCar-v0_1", -101.8, 0.004),
-    ],
-)
-def test_zoo_agents_have_their_returns(path, expected, rate):
-    subject = load(Path(os.environ["AGENTLAB_DATA"], "policies", path), episodes=5)
-    own = Examination(subject.loaded, subject.training, subject.maker, subject.values).own
-    assert own.mean == pytest.approx(expected, abs=0.1)
-    assert subject.training.options["learning_rate"] == rate
+def with_bounds(low, high, name="CartPole-v1"):
+    env = gymnasium.make(name)
+    env.observation_space = gymnasium.spaces.Box(low, high, env.observation_space.shape)
+    return env
+
+
+def test_other_bounds_of_observations_are_noted_and_of_actions_refused():
+    (model := trained(env=vector(partial(with_bounds, -np.inf, np.inf)))).save("model")
+    loaded = load("model", env="CartPole-v1").loaded
+    assert "other bounds" in loaded.notes[0]
+    assert_acts_alike(loaded.policy, model, "CartPole-v1")
+    halved = gymnasium.wrappers.RescaleAction(gymnasium.make("Pendulum-v1"), *np.float32([-1, 1]))
+    trained(env=halved).save("model")
+    with pytest.raises(InputError, match=r"actions of shape \(1,\) from \[-1\]"):
+        load("model", env="Pendulum-v1")
+
+
+def test_twice_the_size_is_frame_stacking_only_if_the_bounds_show_it():
+    unbounded = partial(with_bounds, -np.inf, np.inf)
+    (model := trained(env=VecFrameStack(vector(unbounded), 2))).save("model")
+    for env in (unbounded, "CartPole-v1"):
+        with pytest.raises(InputError, match=r"--env.*hyperparameters.frame_stack=2"):
+            load("model", env=env)
+    policy = load("model", "hyperparameters.frame_stack=2", env=unbounded).loaded.policy
+    assert_acts_alike(policy, model, unbounded)
+    with pytest.raises(InputError, match="trained on observations"):
+        load(trained(env=vector(unbounded)), env=partial(with_bounds, -9, 9, "MountainCar-v0"))
+
+
+def image(side=36, channels=1):
+    return FakeImageEnv(screen_height=side, screen_width=side, n_channels=channels)
+
+
+def test_an_old_cnn_zip_loads_and_another_image_is_not_taken_for_its_frames():
+    small = {"features_extractor_kwargs": {"features_dim": 4}, "ortho_init": False}
+    model = trained(env=VecFrameStack(vector(image), 4), policy="CnnPolicy", policy_kwargs=small)
+    model.save("model")
+    change_weights("model.zip", lambda w: {k: v for k, v in w.items() if k[2:5] != "_fe"})
+    for source in ("model", model):
+        network = load(source, env=image).loaded.policy
+        assert network.window == 4
+        torch.testing.assert_close(network.module.state_dict(), model.policy.state_dict())
+    with pytest.raises(InputError, match="trained on observations"):
+        load("model", env=partial(image, 18, 4))
+
+
+def test_layers_shared_in_an_old_zip_act_alike_and_are_not_retrained_apart():
+    model = trained(policy_kwargs={"net_arch": {"pi": [8, 4], "vf": [8, 6]}})
+    model.save("model")
+    change_data("model.zip", policy_kwargs={"net_arch": [8, {"pi": [4], "vf": [6]}]})
+    change_weights(
+        "model.zip",
+        lambda weights: {
+            name.replace("policy_net.0", "shared_net.0").replace("_net.2", "_net.0"): tensor
+            for name, tensor in weights.items()
+            if "value_net.0" not in name
+        },
+    )
+    loaded = load("model", env="CartPole-v1").loaded
+    actors = (module.mlp_extractor.policy_net for module in (loaded.policy.module, model.policy))
+    torch.testing.assert_close(*(actor.state_dict() for actor in actors))
+    assert "share layers" in loaded.not_retrainable
+
+
+def test_a_device_and_a_rollout_in_episodes_are_read_from_an_old_zip():
+    model = trained(SAC, "Pendulum-v1", buffer_size=20)
+    model.policy_kwargs["device"] = torch.device("cpu")
+    model.save("model")
+    change_data("model.zip", train_freq=-1, n_episodes_rollout=2)
+    frequency = rebuilt(load("model", env="Pendulum-v1")).train_freq
+    assert (frequency.frequency, frequency.unit.value) == (2, "episode")
+
+
+def test_a_compiled_policy_and_a_folder_beside_the_zip():
+    model = trained()
+    model.policy = torch.compile(model.policy, backend="eager")
+    model.save("model")
+    shutil.unpack_archive("model.zip", "model")
+    for source in ("model", model):
+        subject = load(source, env="CartPole-v1")
+        assert_acts_alike(subject.loaded.policy, model, "CartPole-v1")
+        assert subject.training.algorithm is A2C
+
+
+class Negated(VecEnvWrapper):
+    def reset(self):
+        return -self.venv.reset()
+
+    def step_wait(self):
+        seen, *rest = self.venv.step_wait()
+        return -seen, *rest
+
+
+class Contrary(A2C):
+    def predict(self, *arguments, **keywords):
+        return 1 - super().predict(*arguments, **keywords)[0], None
+
+
+def test_what_changes_a_live_models_actions_is_never_dropped():
+    assert load(trained(env=VecMonitor(vector("CartPole-v1")))).training
+    for model, cause in [
+        (trained(env=VecNormalize(Negated(vector("CartPole-v1")))), "Negated.*Gymnasium wrapper"),
+        (trained(Contrary), "its own `predict`.*callable"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            load(model)
+
+
+def test_rewards_stay_normalised_where_observations_were_not():
+    (model := trained(env=VecNormalize(vector("CartPole-v1"), norm_obs=False))).save("model")
+    for subject in (load("model", env="CartPole-v1", normalize="none"), load(model)):
+        wrapper = rebuilt(subject).get_vec_normalize_env()
+        assert (wrapper.norm_obs, wrapper.norm_reward) == (False, True)
+    model.env.training = model.env.norm_reward = False
+    assert "set for evaluation" in load(model).loaded.notes[0]
+
+
+def test_files_of_other_libraries_get_the_lines_to_write():
+    torch.save(torch.nn.Linear(4, 2).state_dict(), "weights.zip")
+    with zipfile.ZipFile("jax.zip", "w") as archive:
+        archive.writestr("data", json.dumps({"policy_class": {"__module__": "sbx.ppo.policies"}}))
+    for path, what in [("weights.zip", "torch.save"), ("jax.zip", "SBX")]:
+        with pytest.raises(InputError, match=what) as refusal:
+            load(path, env="CartPole-v1")
+        assert str(refusal.value).count("\n    ") == 3

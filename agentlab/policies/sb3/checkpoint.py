@@ -45,6 +45,13 @@ class Checkpoint:
             raise InputError(f"{self.path}: its {key} cannot be read ({error!r})") from None
 
 
+def begins_as_checkpoint(path: Path) -> bool:
+    """Whether its first member is `data`. Cut short, it would read as a torch file inside it."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(34)[26:] == b"\4\0\0\0data"
+    return False
+
+
 def read_checkpoint(path: Path) -> Checkpoint:
     try:
         with zipfile.ZipFile(path) as archive:
