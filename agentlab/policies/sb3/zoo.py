@@ -114,7 +114,9 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise ValueError("it is over 1 MB")
-        return dict(yaml.load(path.read_bytes(), _Loader))
+        if not isinstance(content := yaml.load(path.read_bytes(), _Loader), dict):
+            raise ValueError("it holds no mapping of names to settings")
+        return content
     except (OSError, yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
 
