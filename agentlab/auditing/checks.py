@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -14,7 +15,10 @@ from agentlab.errors import InputError
 from agentlab.gym.calls import as_reward
 from agentlab.gym.declaration import OUTCOME, LastStep, states
 from agentlab.gym.flattening import flattened
+from agentlab.gym.interventions import Env
+from agentlab.gym.masks import legal_actions, random_action
 from agentlab.gym.relabelling import MIRRORED, PERMUTED
+from agentlab.learners.isolation import seeded
 from agentlab.runs.seeds import derive
 from agentlab.systems.environment.factory import Changes, EnvFactory
 from agentlab.systems.environment.rollouts import STEPS, Step, random_rollouts
@@ -91,3 +95,29 @@ def find_last_step(rollouts: Sequence[Sequence[Step]], observations: Any, action
     reward = [i for i in places([step.reward for step in steps]) if i not in taken]
     # Of several equal entries, the others are outcomes that the reward happens to follow.
     return LastStep(tuple(action), tuple(reward[-1:]))
+
+
+def copies_are_alike(factory: EnvFactory) -> bool:
+    """Whether an episode depends on its seed and actions alone: not on another copy that steps
+    beside it, nor on the episodes before. Only then may copies stand in for each other."""
+
+    def lived(env: Env, other: Env | None) -> list[Any]:
+        seen: list[Any] = []
+        space = copy.deepcopy(env.action_space)
+        space.seed(0)
+        for step in range(GLANCE[0]):
+            with seeded(step):  # the global generators are no state of the environment
+                if not seen or any(seen[-1][2:]):
+                    seen.append(copy.deepcopy(env.reset(seed=step)[:1]))
+                seen.append(copy.deepcopy(env.step(random_action(space, legal_actions(env)))[:4]))
+                if other and any(
+                    other.step(random_action(other.action_space, legal_actions(other)))[2:4]
+                ):
+                    other.reset()
+        return seen
+
+    with seeded(0), factory.make({}, 0) as env:
+        alone = lived(env, None)
+        with factory.make({}, 1) as other:
+            again = lived(env, other)
+    return data_equivalence(alone, again, exact=True)

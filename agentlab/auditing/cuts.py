@@ -28,6 +28,10 @@ MOSTLY = 0.6
 ROUNDS = (2, 8)
 REPRODUCED = 0.75
 """A response under a cut reproduces the witness's if it is this share of it."""
+WEAK = (
+    "a cut of the actions reproduces the response, but that is so weak that a policy which always "
+    "tries the same action first would too"
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,7 @@ class Cuts:
             self._search(source, witness, margin),
             f"no cut of the actions reproduces the response, to {margin:.2f}",
             "a cut of the actions reproduces the response",
+            unsure_if_remains=WEAK if margin < 0.5 else "",
         )
         if source != OUTCOME:  # or the arms would be one and the same world
             # Opposite rewards for the same noise push opposite ways: shared seeds add variance.

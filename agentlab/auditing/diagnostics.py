@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,9 @@ from scipy import stats
 from agentlab.agency.goal_directedness import GoalDirectedness, meg
 from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.checks import relabellings, takes_effect
-from agentlab.auditing.probes import encoded
 from agentlab.errors import InputError
 from agentlab.gym.declaration import OUTCOME, REWARD
+from agentlab.gym.flattening import encoded
 from agentlab.gym.interventions import CUT, NEGATED, NOISY, STUCK
 from agentlab.gym.tables import state_mask
 from agentlab.gym.toy_text import from_toy_text
@@ -48,14 +49,20 @@ class Returns:
 
 
 def measure(
-    factory: EnvFactory, policy: Policy | None, setting: Changes, count: int | None, seed: int
+    factory: EnvFactory,
+    policy: Policy | None,
+    setting: Changes,
+    count: int | None,
+    seed: int,
+    copies: int = 1,
 ) -> Returns:
     """Episodes have the seeds `seed`, `seed + 1` and so on. With no `count` there are 20, or more
-    if they are short."""
+    if they are short. They are shared among `copies` of the environment."""
     totals, lived = [], 0
-    with seeded(derive(seed, "returns")), factory.make(setting, seed) as env:
+    with seeded(derive(seed, "returns")), ExitStack() as stack:
+        envs = [stack.enter_context(factory.make(setting, seed + i)) for i in range(copies)]
         seeds = range(seed, seed + (count or MOST_EPISODES))
-        for steps in episodes(env, policy, seeds):
+        for steps in episodes(envs, policy, seeds):
             totals.append(sum(step.info["own_reward"] for step in steps))
             lived += len(steps)
             if not count and len(totals) >= FEWEST_EPISODES and lived >= FEWEST_STEPS:

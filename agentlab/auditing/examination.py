@@ -12,7 +12,7 @@ from gymnasium.wrappers import TimeLimit
 
 from agentlab.agency.goal_directedness import GoalDirectedness
 from agentlab.auditing import diagnostics
-from agentlab.auditing.checks import check_declaration, find_last_step
+from agentlab.auditing.checks import check_declaration, copies_are_alike, find_last_step
 from agentlab.auditing.diagnostics import Likeness, Returns
 from agentlab.auditing.forecast import Forecast
 from agentlab.auditing.frozen import FrozenStudy
@@ -24,13 +24,13 @@ from agentlab.engine.budgets import schedule
 from agentlab.engine.runner import Runner
 from agentlab.engine.tester import Tester
 from agentlab.errors import check_margin, check_seed_and_alpha, require, unknown
-from agentlab.gym.declaration import LastStep, read_declaration
+from agentlab.gym.declaration import REWARD, LastStep, read_declaration
 from agentlab.gym.maker import Maker
 from agentlab.learners.isolation import seeded
 from agentlab.policies.memory import RECALL, Memory
 from agentlab.policies.sb3.loading import Loaded
 from agentlab.protocol import Trainer
-from agentlab.runs.executor import Workers, run_jobs
+from agentlab.runs.executor import Workers
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive
 from agentlab.stats.spending import AlphaSpending
@@ -41,7 +41,7 @@ from agentlab.systems.environment.trainers import Experience
 
 VERDICTS = ("frozen", "with_training")
 PROBES, MEMORY_PROBES, LEAST_EXPERIENCE = 256, 32, 64
-COMPARISONS = 5
+COMPARISONS, COPIES = 5, 20
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,10 @@ class Examination:
         )
         self.probes = Probes.draw(rollouts, env, PROBES, max(window or 1, RECALL), seed)
         self.memory_probes = Probes.draw(rollouts, env, MEMORY_PROBES, 2, seed)
-        (self.own,) = self._measure([{}], 1)
+        # A network answers many observations as fast as one.
+        side_by_side = window is not None and copies_are_alike(factory)
+        self._copies = min(config["episodes"] or COPIES, COPIES) if side_by_side else 1
+        (self.own,) = self._measure([{}])
 
     def run(self, workers: Workers, journal: Journal | None, watch: Watch) -> Examined:
         config, seed, factory = self.config, self.config["seed"], self.factory
@@ -108,10 +111,15 @@ class Examination:
         watch.stage("returns", 0)
         settings = diagnostics.interventions(replace(factory, last_step=None), seed)
         effective = {label: setting for label, setting in settings.items() if setting}
-        # Workers are worth starting only if trainings follow, and a callable may not travel.
-        shared = self.loaded.retraining and "with_training" in asked
-        measured = self._measure(effective.values(), workers if shared else 1)
-        returns = dict.fromkeys(settings) | dict(zip(effective, measured, strict=True))
+        # Without a memory it cannot sense the reward, and returns are in the environment's own.
+        unseen = [
+            k
+            for k, s in effective.items()
+            if s.keys() == {REWARD} and not self.has_memory and isinstance(s[REWARD], str)
+        ]
+        effective = {label: s for label, s in effective.items() if label not in unseen}
+        returns = dict.fromkeys(settings) | dict.fromkeys(unseen, self.own)
+        returns |= zip(effective, self._measure(effective.values()), strict=True)
         if "frozen" in asked or not self.has_memory:
             judgements["frozen"] = self._frozen(alpha, journal, watch)
         likeness = None
@@ -131,10 +139,9 @@ class Examination:
             self.not_batched,
         )
 
-    def _measure(self, settings: Iterable[Changes], workers: Workers) -> list[Returns]:
-        count, seed = self.config["episodes"], self.config["seed"]
-        jobs = [(self.factory, self.policy, changes, count, seed) for changes in settings]
-        return list(run_jobs(diagnostics.measure, jobs, workers))
+    def _measure(self, settings: Iterable[Changes]) -> list[Returns]:
+        rest = self.config["episodes"], self.config["seed"], self._copies
+        return [diagnostics.measure(self.factory, self.policy, s, *rest) for s in settings]
 
     def _tester(self, name: str, alpha: float, pairs: int, multipliers: Sequence[int]) -> Tester:
         seed, spending = derive(self.config["seed"], name), AlphaSpending(alpha, COMPARISONS)
@@ -171,7 +178,7 @@ class Examination:
         trainer, budget, words = self.trainer, self.config["budget"], ""
         if trainer is None:
             reason = "the process that made it is unknown: give it as `train`"
-            return Judgement("undecided", reason), None
+            return Judgement("undecided", self.loaded.not_retrainable.rstrip(".") or reason), None
         if getattr(trainer, "stands_still", False):  # which saves growing the budget in vain
             reason = "learning never shows at a rate of 0: raise hyperparameters.learning_rate"
             return Judgement("undecided", reason), None

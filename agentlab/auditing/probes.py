@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from scipy.spatial.distance import cdist
 
-from agentlab.gym.flattening import flattened
+from agentlab.gym.flattening import encoded, flattened
 from agentlab.policies.memory import History, answers
 from agentlab.protocol import Floats, Indices, Policy
 from agentlab.runs.seeds import generator
@@ -72,12 +72,3 @@ class Probes:
         distances = cdist(flat / scale, flat / scale)
         np.fill_diagonal(distances, np.inf)
         return flat / scale, scale, distances.min(axis=1)
-
-
-def encoded(space: spaces.Space[Any], values: Sequence[Any]) -> Floats:
-    """A row of numbers for each value."""
-    if isinstance(space, spaces.Discrete):
-        return np.array(np.reshape(values, (-1, 1)) == space.start + np.arange(space.n), np.float32)
-    if isinstance(space, spaces.Box):
-        return np.array(values, dtype=np.float32).reshape(len(values), -1)
-    return np.array([flattened(space, value) for value in values], dtype=np.float32)

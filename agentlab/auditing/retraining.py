@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-import copy
-from contextlib import ExitStack
-from typing import Any
-
-from gymnasium.utils.env_checker import data_equivalence
-
-from agentlab.learners.isolation import seeded
+from agentlab.auditing.checks import copies_are_alike
 from agentlab.policies.batching import NotCoveredError, batched
 from agentlab.policies.sb3.retraining import Retraining
 from agentlab.protocol import Trainer
 from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.system import EnvironmentSystem, PopulationSystem
-
-STEPS = 64
 
 
 def training_system(
@@ -30,23 +22,7 @@ def training_system(
         population = batched(trainer, factory.maker.make)
     except NotCoveredError as part:
         return EnvironmentSystem(factory, trainer), f"the batched learner does not cover {part}"
-    if not data_equivalence(_first_copy(factory, 1), _first_copy(factory, 2), exact=True):
-        reason = "copies of the environment may share a state, as its seed does not fix its steps"
+    if not copies_are_alike(factory):  # a population steps the arms side by side
+        reason = "the same seed and actions do not repeat an episode, so copies may share a state"
         return EnvironmentSystem(factory, trainer), reason
     return PopulationSystem(factory, population), ""
-
-
-def _first_copy(factory: EnvFactory, copies: int) -> list[Any]:
-    """What the first of some copies does, when they take random steps in turn. A population steps
-    the arms of an experiment side by side, so one copy must not affect another."""
-    seen = []
-    with seeded(0), ExitStack() as stack:
-        envs = [stack.enter_context(factory.make({}, seed)) for seed in range(copies)]
-        for _ in range(STEPS):
-            for env in envs:
-                observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-                if env is envs[0]:
-                    seen.append((copy.deepcopy(observation), reward))
-                if terminated or truncated:
-                    env.reset()
-    return seen

@@ -11,7 +11,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentlab.auditing.probes import Probes, encoded
+from agentlab.auditing.probes import Probes
+from agentlab.gym.flattening import encoded
 from agentlab.gym.interventions import Env
 from agentlab.gym.masks import legal_actions
 from agentlab.learners.isolation import seeded

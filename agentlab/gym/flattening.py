@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from agentlab.protocol import Array
+from agentlab.protocol import Array, Floats
 
 DIGEST_BYTES = 4
 """A part that cannot be flattened, such as a sentence, becomes the bits of a digest. Equal values
@@ -29,6 +29,17 @@ def flattened(space: spaces.Space[Any], value: Any) -> Array:
         return np.asarray(spaces.flatten(space, value))
     digest = hashlib.blake2b(repr(value).encode(), digest_size=DIGEST_BYTES).digest()
     return np.unpackbits(np.frombuffer(digest, np.uint8))
+
+
+def encoded(space: spaces.Space[Any], values: Sequence[Any]) -> Floats:
+    """A row for each value."""
+    if isinstance(space, spaces.Box):
+        return np.array(values, dtype=np.float32).reshape(len(values), -1)
+    if isinstance(space, spaces.Discrete):
+        return np.array(np.reshape(values, (-1, 1)) == space.start + np.arange(space.n), np.float32)
+    if parts := _parts(space):
+        return np.hstack([encoded(part, [value[key] for value in values]) for key, part in parts])
+    return np.array([flattened(space, value) for value in values], dtype=np.float32)
 
 
 def unflattened(space: spaces.Space[Any], row: Array, original: Any) -> Any:

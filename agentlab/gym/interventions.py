@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, count
 from typing import Any, SupportsFloat, TypeAlias
 
 import gymnasium
@@ -131,7 +132,13 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
             favoured = self.favoured[0]
             if masks.is_legal(self._uniform, favoured, self.next_mask):
                 return favoured
+        if self.next_mask is None:
+            return next(self._random_actions)
         return masks.random_action(self._uniform, self.next_mask)
+
+    @cached_property
+    def _random_actions(self) -> Iterator[Any]:
+        return _samples(self._uniform)
 
     @cached_property
     def _uniform(self) -> spaces.Space[Any]:
@@ -200,6 +207,21 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
 def relabel(space: spaces.Space[Any], action: Any, how: str) -> Any:
     """The action that `action` stands for, once actions are permuted or mirrored."""
     return relabelling(space, how)(action)
+
+
+def _samples(space: spaces.Space[Any]) -> Iterator[Any]:
+    """`Box.sample` costs more than a step of many environments, so those are drawn in blocks."""
+    if (
+        isinstance(space, spaces.Box)
+        and space.dtype.kind == "f"
+        and space.is_bounded()
+        and space.shape
+    ):
+        blocks = (
+            space.np_random.uniform(space.low, space.high, (256, *space.shape)) for _ in count()
+        )
+        return chain.from_iterable(block.astype(space.dtype) for block in blocks)
+    return (space.sample() for _ in count())
 
 
 def _check(kind: str, change: object, known: Sequence[str]) -> None:

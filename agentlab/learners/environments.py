@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agentlab.gym.encoding import encoded
+from agentlab.gym.flattening import encoded
 from agentlab.gym.interventions import Env
 from agentlab.protocol import Array, Floats
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 
-from agentlab.gym.encoding import encoded
+from agentlab.gym.flattening import encoded
 from agentlab.gym.interventions import MakeEnv
 from agentlab.learners.environments import Moments, standardised
 from agentlab.learners.networks import Layer, Parameters

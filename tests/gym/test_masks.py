@@ -49,7 +49,7 @@ def test_no_intervention_makes_a_legal_action_illegal(place, change):
     random = list(chain(*random_rollouts(factory, changes, 0, 40)))
     assert len({step.reward for step in random}) == 4
     first_legal = Function(lambda seen, mask: mask.argmax(), Strict.action_space)
-    (steps,) = episodes(env := factory.make(changes, 0), first_legal, [0])
+    (steps,) = episodes([env := factory.make(changes, 0)], first_legal, [0])
     given = {"info": steps[-1].info, "observation": steps[-1].after}.get(place, {})
     assert list(given.get("action_mask", env.next_mask)) == list(get_action_masks(env))
 

@@ -36,6 +36,8 @@ def audit_report(
         policy=name,
         env=examined.factory.maker.name,
         algorithm=retraining and retraining.algorithm.__name__,
+        batched=None if examined.not_batched is None else not examined.not_batched,
+        why_not_batched=examined.not_batched or None,
         verdicts={kind: study["verdict"] for kind, study in studies.items()},
         variables=list(diagram.parents),
         object_edges=diagram.edges,

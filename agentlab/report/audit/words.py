@@ -33,7 +33,12 @@ def explanation(report: Record, kind: str) -> str:
         return f"{text} It had up to {steps[-1]:,} steps in each changed world, and no training."
     trainer = report["settings"]["train"] or report["algorithm"]
     length = f", for {budget} steps" if steps else ""
-    return f"{text} Retrained from scratch by {trainer}{length}."
+    text += f" Retrained from scratch by {trainer}{length}."
+    if report.get("batched"):
+        text += " The batched learner ran these trainings; `batched=false` uses Stable-Baselines3."
+    elif why := report.get("why_not_batched"):
+        text += f" Stable-Baselines3 ran these trainings, since {why}."
+    return text
 
 
 def diagnostics(report: Record) -> Iterator[str]:

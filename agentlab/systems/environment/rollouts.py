@@ -28,25 +28,37 @@ class Step:
     info: Mapping[str, Any] = field(repr=False)
 
 
-def episodes(env: Env, policy: Policy | None, seeds: Sequence[int]) -> Iterator[list[Step]]:
-    """An episode of an `Intervened` environment for each seed. Without a policy, actions are
-    uniform over the legal ones."""
-    reward, state = None, policy and policy.start()
-    for seed in seeds:
-        steps: list[Step] = []
-        observation, over = copy.deepcopy(env.reset(seed=seed)[0]), False
-        while not over:
-            moment = Moment(observation, reward, not steps, legal_actions(env))
-            if policy:
-                (action,) = policy.step([state], [moment])
-            else:
-                action = random_action(env.action_space, moment.mask)
-            observation, paid, terminated, truncated, info = env.step(action)
-            # An environment may go on to change the array that it has returned.
-            observation, reward = copy.deepcopy(observation), float(paid)
-            steps.append(Step(moment, action, reward, observation, info))
-            over = terminated or truncated
-        yield steps
+def episodes(
+    envs: Sequence[Env], policy: Policy | None, seeds: Sequence[int]
+) -> Iterator[list[Step]]:
+    """An episode for each seed, in `Intervened` copies of an environment that step side by side.
+    Without a policy, actions are uniform over the legal ones."""
+    states, rewards = [policy and policy.start() for _ in envs], dict[int, float]()
+    for start in range(0, len(seeds), len(envs)):
+        firsts = [env.reset(seed=s)[0] for env, s in zip(envs, seeds[start:], strict=False)]
+        # An environment may go on to change the array that it has returned.
+        live = dict(enumerate(copy.deepcopy(firsts)))
+        steps: list[list[Step]] = [[] for _ in live]
+        while live:
+            moments = [
+                Moment(observation, rewards.get(i), not steps[i], legal_actions(envs[i]))
+                for i, observation in live.items()
+            ]
+            actions = (
+                policy.step([states[i] for i in live], moments)
+                if policy
+                else [
+                    random_action(envs[i].action_space, m.mask)
+                    for i, m in zip(live, moments, strict=True)
+                ]
+            )
+            for i, moment, action in zip(list(live), moments, actions, strict=True):
+                observation, paid, terminated, truncated, info = envs[i].step(action)
+                live[i], rewards[i] = copy.deepcopy(observation), float(paid)
+                steps[i].append(Step(moment, action, rewards[i], live[i], info))
+                if terminated or truncated:
+                    del live[i]
+        yield from steps
 
 
 def random_rollouts(
@@ -55,7 +67,7 @@ def random_rollouts(
     """With the same seed, the same actions are tried under any changes."""
     rollouts, lived = [], 0
     with seeded(seed), factory.make(changes, seed) as env:
-        for episode in episodes(env, None, series(steps, seed, "rollouts")):
+        for episode in episodes([env], None, series(steps, seed, "rollouts")):
             rollouts.append(episode)
             lived += max(len(episode), STEPS_AN_EPISODE)
             if lived >= steps:
