@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from tqdm import tqdm
 
 from agentlab.api.audited import resolve_audit
 from agentlab.api.running import Out, running
+from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.examination import Examination, Watch
 from agentlab.report.audit.records import audit_report
 from agentlab.report.audit.result import Audit
+from agentlab.runs.executor import all_cores, starting_workers
+from agentlab.settings.audit import audit_settings
 
 
 def audit(
@@ -28,9 +34,10 @@ def audit(
     >>> found.verdicts
     {'frozen': 'not_agent', 'with_training': 'undecided'}
     """
-    subject = resolve_audit(policy, overrides, settings)
-    # First, so that bad input leaves no folder.
-    examination = Examination(subject.loaded, subject.training, subject.maker, subject.values)
+    with _workers_for(policy, audit_settings(overrides, settings)):
+        subject = resolve_audit(policy, overrides, settings)
+        # First, so that bad input leaves no folder.
+        examination = Examination(subject.loaded, subject.training, subject.maker, subject.values)
     with running(
         "audit",
         subject.name,
@@ -54,3 +61,11 @@ def audit(
             run.progress.stage("drawing", 1)
             found.save(run.folder)
         return found
+
+
+def _workers_for(policy: Any, values: Mapping[str, Any]) -> AbstractContextManager[None]:
+    """Workers take as long to start as a checkpoint takes to load, so the two go side by side."""
+    workers = 1 if values["cluster"] else values["workers"] or all_cores()
+    if workers > 1 and values["only"] != "frozen" and isinstance(policy, str | os.PathLike):
+        return starting_workers(workers, Agreement.__module__)
+    return nullcontext()

@@ -65,16 +65,16 @@ class Forecast:
     def _look_ahead(self, experiments: Sequence[Experiment], runs: int) -> None:
         multiplier = max([1, *(experiment.arm.multiplier for experiment in experiments)])
         grown, self._multiplier = multiplier > self._multiplier, multiplier
-        if not self._rounds:
+        # The first round may also have started the workers.
+        if len(self._rounds) < 2 and sum(seconds for seconds, _ in self._rounds) < 4 * BRIEF:
             return
-        # The first round also starts the workers.
         seconds, work = map(sum, zip(*self._rounds[1:][-3:] or self._rounds, strict=True))
         each = seconds / max(work, 1) * multiplier
         left, steps = each * max(self._runs_left, runs), self.steps(multiplier)
         trainings = f"trainings of {steps:,} steps" if steps else "trainings"
         if not self._testing(experiments):
             most = left * self.longest / multiplier
-            if grown and len(self._rounds) > 1 and most > BRIEF:
+            if grown and most > BRIEF:
                 beyond = f", and {_span(most)} at the longest budget" * (multiplier < self.longest)
                 self.tell(
                     f"No clear response yet, so trying {trainings}. If they show one, the tests "

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib import import_module
 from typing import Any, TypeAlias, TypeVar
 
 from agentlab.errors import InputError
@@ -31,6 +32,27 @@ def run_jobs(
     if workers == 1 or not jobs:
         yield from (function(*job) for job in jobs)
         return
+    with _dispatched(function, jobs, workers) as results:
+        for result in results:  # noqa: UP028 (`yield from` would close it outside the filter)
+            yield result
+
+
+@contextmanager
+def starting_workers(workers: int, module: str) -> Iterator[None]:
+    """Start local workers, and have them import `module`, while the caller does something else."""
+    with _dispatched(_import, [(module,)] * workers, workers) as results:
+        yield
+        list(results)
+
+
+def _import(module: str) -> None:
+    import_module(module)
+
+
+@contextmanager
+def _dispatched(
+    function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], workers: Workers
+) -> Iterator[Iterator[Result]]:
     import joblib
 
     # The pool takes a worker's late import of torch for a leak, and replaces it. No job is lost.
@@ -45,8 +67,7 @@ def run_jobs(
             # Bound in advance, so that Dask does not take an argument for a part of its graph.
             results = pool(joblib.delayed(partial(function, *job))() for job in jobs)
         try:
-            for result in results:  # noqa: UP028 (`yield from` would close it outside the filter)
-                yield result
+            yield results
         finally:
             with warnings.catch_warnings(action="ignore"):  # that the other jobs were cancelled
                 results.close()
