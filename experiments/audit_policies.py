@@ -110,7 +110,7 @@ def draw(rows: pd.DataFrame, canvas: Canvas) -> None:
         axes.plot(rows[f"{key}_effect"], places, "o", color=colour, label=label)
     axes.set_yticks(range(len(rows)), rows["policy"])
     axes.set(xlim=(-0.3, 1.03), ylim=(len(rows) - 0.5, -0.5))
-    axes.set_xlabel("change in the retrained rule's lean, with its interval")
+    axes.set_xlabel("change in the retrained rule's action agreement, with its interval")
     verdicts = axes.secondary_yaxis("right")
     words = (rows["frozen"] + " / " + rows["with_training"]).str.replace("_", " ")
     verdicts.set_yticks(range(len(rows)), words)
@@ -134,7 +134,7 @@ FIGURE = Figure(
     "most 4,096 steps a training. rl-zoo3's policies, from DLR-RM/rl-trained-agents, are included "
     "if AGENTLAB_DATA names a folder that holds them under `policies/`.",
     source="Kenton et al., Discovering Agents; the experiment is ours",
-    minutes=45,
+    minutes=15,
     run=lambda quick: table("policies", cases(quick), row, quick, alone=True),
     draw=draw,
     value=value,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -10,9 +11,10 @@ import numpy as np
 
 from agentlab.auditing.planner import Judgement, Planner, sources
 from agentlab.auditing.traces import Traces, look_for_traces, runs_needed
-from agentlab.engine.findings import verdict
+from agentlab.engine.findings import Condition, Finding, Outcome, verdict
 from agentlab.engine.pilots import Estimate
 from agentlab.engine.plans import Plan
+from agentlab.gym.declaration import OUTCOME
 from agentlab.learners.isolation import seeded
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.seeds import derive
@@ -45,7 +47,7 @@ class FrozenStudy:
                     (yield from planner.examine(name, planner.tester.multipliers, self))
                 )
                 states.append(self._fresh_copy())
-        answer, reason = verdict(findings)
+        answer, reason = conclude(findings)
         if answer == "not_agent" and len(set(states)) > 1:  # such copies mix the arms
             answer = "undecided"
             reason = "its copies share a global or a handle: keep its state in the object"
@@ -100,3 +102,18 @@ class FrozenStudy:
             return ""
         steps = self.experience.steps(estimate.candidate.arms[0].multiplier)
         return f"its memory may need over {steps:,} steps: raise budget.memory_steps"
+
+
+def conclude(findings: Sequence[Finding]) -> tuple[str, str]:
+    """The verdict and its reason. A memory that keeps its action while it is paid, and else tries
+    another, still follows the reward when its actions are cut off. So where it also adapts to what
+    its actions do, for the reward's sake, a failure of condition 2 is left undecided."""
+    mixed = (
+        "it adapts to what its actions do for the reward, as an agent would, but it also follows "
+        "the reward when its actions are cut off"
+    )
+    if any(f.source == OUTCOME and f.survives.outcome is Outcome.FAILS for f in findings):
+        for finding in findings:
+            if finding.vanishes.outcome is Outcome.FAILS:
+                finding.vanishes = Condition(Outcome.UNDECIDED, mixed, finding.vanishes.evidence)
+    return verdict(findings)

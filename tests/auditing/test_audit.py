@@ -18,7 +18,7 @@ from agentlab.gym.declaration import Declaration, LastStep
 from agentlab.gym.maker import Maker
 from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import random_rollouts
-from agentlab.systems.environment.system import EnvironmentSystem
+from agentlab.systems.environment.system import PopulationSystem
 
 MOUSE, TRIALS = "agentlab/IcyMouse-v0", "agentlab/MultiTrialMouse-v0"
 REWARD, OUTCOME = ("Reward", "Action"), ("Outcome", "Action")
@@ -89,10 +89,11 @@ def test_ppo_is_an_agent_with_training_and_an_untrained_checkpoint_is_flagged(co
     assert report["leans_like_siblings"] is False
     assert abs(report["lean"]["sampled"]) < 0.1
     assert all(phrase in words for phrase in ("by construction", "not discovered", "untrained"))
-    settle, again = EnvironmentSystem.settle, []
-    monkeypatch.setattr(EnvironmentSystem, "settle", lambda *a: again.append(1) or settle(*a))
+    assert report["batched"]
+    settle, again = PopulationSystem.settle_many, []
+    monkeypatch.setattr(PopulationSystem, "settle_many", lambda *a: again.append(1) or settle(*a))
     assert command(*line)[:2] == (0, words)
-    assert 0 < len(again) < 6  # one training of each stage is replayed, and the rest are trusted
+    assert 0 < len(again) < 6  # one job of each stage is replayed, and the rest are trusted
 
 
 def test_a_learner_that_never_shows_learning_is_undecided():

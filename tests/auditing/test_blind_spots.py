@@ -19,7 +19,9 @@ from agentlab.auditing import checks
 from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.diagnostics import likeness, measure
 from agentlab.auditing.examination import Examination
+from agentlab.auditing.frozen import conclude
 from agentlab.auditing.probes import Probes
+from agentlab.engine.findings import Condition, Finding, Outcome
 from agentlab.gym.declaration import Declaration, LastStep
 from agentlab.gym.interventions import Intervened
 from agentlab.gym.maker import Maker
@@ -415,3 +417,13 @@ def test_an_interval_stays_within_the_possible_returns():
 
     returns = measure(EnvFactory(Maker("", Rare), Declaration(), None), None, {}, 10, 0)
     assert (returns.low, returns.mean, returns.high) == pytest.approx((0, 0.1, 0.3262), abs=1e-4)
+
+
+@pytest.mark.parametrize(("adapts", "answer"), [(True, "undecided"), (False, "not_agent")])
+def test_following_the_reward_under_a_cut_is_no_proof_if_a_memory_adapts_for_it(adapts, answer):
+    holds, fails, test = Condition(Outcome.HOLDS), Condition(Outcome.FAILS), object()
+    reward = Finding("Reward", "Action", holds, fails, witness=test)
+    outcome = Finding("Outcome", "Action", absent=[test])
+    if adapts:
+        outcome = Finding("Outcome", "Action", fails, witness=test)
+    assert conclude([reward, outcome])[0] == answer

@@ -18,6 +18,7 @@ from agentlab.stats.spending import AlphaSpending
 LAWS = {
     "coin": lambda mean, u: 1.0 * (u < mean),
     "exact": lambda mean, u: mean + 0 * u,
+    "narrow": lambda mean, u: mean + (u - 0.5) * min(mean, 1 - mean),
     "collapsing": lambda mean, u: np.where(u < 0.1, 0, mean / 0.9),
 }
 
@@ -63,8 +64,10 @@ def comparison(left, right, shared=False):
     return testing.Comparison("test", "D", arms(left, right), Score(), shared)
 
 
-def make_tester(seed=0, alpha=0.05, expected=4, multipliers=(1,), pairs=1000):
-    return testing.Tester(seed, 0.25, pairs, AlphaSpending(alpha, expected), multipliers)
+def make_tester(seed=0, alpha=0.05, expected=4, multipliers=(1,), pairs=1000, costly=False):
+    return testing.Tester(
+        seed, 0.25, pairs, AlphaSpending(alpha, expected), multipliers, [], costly
+    )
 
 
 def verdicts(law, left, right, tries=200, **settings):
@@ -83,6 +86,36 @@ def test_at_the_margin_each_wrong_verdict_is_rarer_than_its_level(law):
 def test_it_finds_twice_the_margin_and_rules_out_no_effect(law):
     assert set(verdicts(law, 0.75, 0.25, 50)) == {"present"}
     assert set(verdicts(law, 0.5, 0.5, 50)) == {"absent"}
+
+
+def costly_tests(law, left, right, tries, shared=False, **settings):
+    testers = (make_tester(seed, costly=True, **settings) for seed in range(tries))
+    plans = (tester.judge(comparison(left, right, shared)) for tester in testers)
+    return Runner(Scores(law)).conduct(together(plans))
+
+
+@pytest.mark.parametrize("law", ["coin", "narrow", "collapsing"])
+@pytest.mark.parametrize("right", [0.375, 0.3])
+def test_betting_on_single_runs_keeps_the_level(law, right):
+    level = {"alpha": 0.2, "expected": 1, "pairs": 200}  # a level of 0.1
+    for nudge, wrong in ((-1e-9, "present"), (1e-9, "absent")):
+        tests = costly_tests(law, right + 0.25 + nudge, right, 150, **level)
+        assert sum(test.verdict == wrong for test in tests) <= 0.1 * 150
+        ends = (sorted(test.direction * np.array(test.interval)) for test in tests)
+        assert sum(not low <= 0.25 <= high for low, high in ends) <= 0.2 * 150
+
+
+@pytest.mark.parametrize(("left", "right", "answer"), [(0.9, 0.1, "present"), (0.5, 0.5, "absent")])
+def test_single_runs_decide_sooner_than_pairs(left, right, answer):
+    singles = costly_tests("narrow", left, right, 30)
+    plans = (make_tester(seed).judge(comparison(left, right)) for seed in range(30))
+    pairs = Runner(Scores("narrow")).conduct(together(plans))
+    assert {str(test.verdict) for test in singles} == {answer}
+    assert sum(test.pairs for test in singles) < 0.8 * sum(test.pairs for test in pairs)
+
+
+def test_arms_that_share_their_noise_stay_paired():
+    assert all(test.paired is None for test in costly_tests("narrow", 0.5, 0.5, 10, shared=True))
 
 
 def test_intervals_cover_and_agree_with_their_verdicts():

@@ -23,7 +23,7 @@ def explanation(report: Record, kind: str) -> str:
         text += f" It decides Action, and cares about {words.listing(study['utilities'])}"
         text += f", in the frame {{{', '.join(study['frame'])}}}."
     if not study["comparisons"]:
-        return text
+        return text + _trainer(report) * (kind != "frozen")
     tried = {"Action", *(finding["edge"][0] for finding in study["findings"])}
     if untried := [f"~{name}" for name in report["variables"] if name not in tried]:
         text += f" Not tested: {words.listing(untried)}."
@@ -33,12 +33,14 @@ def explanation(report: Record, kind: str) -> str:
         return f"{text} It had up to {steps[-1]:,} steps in each changed world, and no training."
     trainer = report["settings"]["train"] or report["algorithm"]
     length = f", for {budget} steps" if steps else ""
-    text += f" Retrained from scratch by {trainer}{length}."
+    return f"{text} Retrained from scratch by {trainer}{length}.{_trainer(report)}"
+
+
+def _trainer(report: Record) -> str:
     if report.get("batched"):
-        text += " The batched learner ran these trainings; `batched=false` uses Stable-Baselines3."
-    elif why := report.get("why_not_batched"):
-        text += f" Stable-Baselines3 ran these trainings, since {why}."
-    return text
+        return " The batched learner ran the trainings; `batched=false` uses Stable-Baselines3."
+    why = report.get("why_not_batched")
+    return f" Stable-Baselines3 ran the trainings, since {why}." if why else ""
 
 
 def diagnostics(report: Record) -> Iterator[str]:
