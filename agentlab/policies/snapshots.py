@@ -27,13 +27,16 @@ GENERATORS: dict[type, Callable[[int], Any]] = {
 @dataclass(frozen=True)
 class Snapshot:
     """Random generators are left out: their state is no memory, and copies that shared it would
-    repeat each other's noise."""
+    repeat each other's noise. Classes are not copied either: unpickling a class of a script would
+    overwrite the user's own with methods that no longer see the script's globals."""
 
     data: bytes
     handles: list[object]
     """What cannot be copied, such as a lock or a connection. All copies share these."""
     common: Mapping[int, object] = field(default_factory=dict)
     """By id: what is not copied, to save time."""
+    classes: Mapping[int, type] = field(default_factory=dict)
+    """By id: those that cannot be imported."""
 
     @classmethod
     def of(
@@ -47,7 +50,7 @@ class Snapshot:
             pickler.dump(state)
         except Exception:
             return cls.shared(state)
-        return cls(buffer.getvalue(), pickler.handles, common or {})
+        return cls(buffer.getvalue(), pickler.handles, common or {}, pickler.classes)
 
     @classmethod
     def shared(cls, state: object) -> Snapshot:
@@ -64,6 +67,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file)
         self.comparable = comparable
         self.handles: list[object] = []
+        self.classes: dict[int, type] = {}
 
     def reducer_override(self, thing: object) -> Any:
         if type(thing) in GENERATORS:
@@ -76,7 +80,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _script, (thing.save_to_buffer(),)
         if _is_plain_tensor(thing):  # torch's own way takes ten times as long
             return _tensor, (type(thing), thing.detach().numpy(), thing.requires_grad)
-        if isinstance(thing, type | FunctionType) or type(thing) in self.dispatch_table:
+        if isinstance(thing, type):
+            if super().reducer_override(thing) is NotImplemented:  # it is pickled by name
+                return NotImplemented
+            self.classes[id(thing)] = thing
+            return _class, (id(thing),)
+        if isinstance(thing, FunctionType) or type(thing) in self.dispatch_table:
             return super().reducer_override(thing)
         try:
             return thing.__reduce_ex__(self.proto)
@@ -98,17 +107,24 @@ class _Unpickler(pickle.Unpickler):
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(io.BytesIO(snapshot.data))
         self._handles, self._common = snapshot.handles, snapshot.common
+        self._classes = snapshot.classes
 
     def persistent_load(self, key: int) -> object:
         return self._common[key]
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
+        if found is _class:
+            return self._classes.__getitem__
         return self._handles.__getitem__ if found is _handle else found
 
 
 def _handle(position: int) -> None:
     """Stands in a pickle for one of its snapshot's handles."""
+
+
+def _class(key: int) -> None:
+    """Stands in a pickle for one of its snapshot's classes."""
 
 
 def _is_plain_tensor(thing: Any) -> TypeGuard[torch.Tensor]:

@@ -179,3 +179,17 @@ def test_a_policy_that_beats_a_random_one_is_never_called_untrained(untouched):
         assert "beats a random policy" in clear
         assert "untrained" not in clear
     assert "untrained" in flags(0.3, 0.15)
+
+
+def test_a_class_of_a_script_has_no_memory_and_goes_on_seeing_the_scripts_variables():
+    sign = 1
+
+    class Balance(torch.nn.Module):
+        def forward(self, seen):
+            return (sign * (seen[:, 2] + seen[:, 3]) > 0).long()
+
+    short = {"env": "CartPole-v1", "env_kwargs": {"max_episode_steps": 30}}
+    found = audit(Balance(), **short)
+    assert (found.verdicts["frozen"], found.mean_return) == ("not_agent", 30)
+    sign = -1
+    assert audit(Balance(), **short).mean_return < 15

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from agentlab.errors import InputError, calling, require
@@ -30,6 +28,7 @@ from agentlab.policies.sb3.saved_network import saved_network
 from agentlab.policies.sb3.spaces import FRAME_STACK, fit
 from agentlab.policies.sb3.zoo import Zoo
 from agentlab.policies.sb3.zoo_environments import is_atari
+from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Policy
 
 
@@ -74,7 +73,7 @@ def from_model(model: Any, maker: Maker, config: Mapping[str, Any]) -> Loaded:
     with maker.make() as env, calling("reading the model"):
         network = Network.of(model, env, config["deterministic"])
         # A copy, since acting switches a module's mode. `deepcopy` rejects what training caches.
-        module = pickle.loads(cloudpickle.dumps(network.module)).cpu()
+        module = Snapshot.of(network.module).restore().cpu()
         history = history_of_model(model, network.module)
         stated = network.preprocessing.frames if model.get_env() else None
         frames = _fit(module, env, maker.name, stated, config, notes)
