@@ -34,7 +34,8 @@ def flattened(space: spaces.Space[Any], value: Any) -> Array:
 def encoded(space: spaces.Space[Any], values: Sequence[Any]) -> Floats:
     """A row for each value."""
     if isinstance(space, spaces.Box):
-        return np.array(values, dtype=np.float32).reshape(len(values), -1)
+        held = np.array(values).astype(space.dtype, copy=False)  # as in a `DummyVecEnv`
+        return held.astype(np.float32, copy=False).reshape(len(values), -1)
     if isinstance(space, spaces.Discrete):
         return np.array(np.reshape(values, (-1, 1)) == space.start + np.arange(space.n), np.float32)
     if parts := _parts(space):

@@ -94,7 +94,9 @@ def _check(model: Any) -> None:
             raise NotCoveredError(kind.__name__)
     lacking = {
         "VecNormalize applied twice": len(layers) > 2,
-        "images": any(map(is_image_space, _parts(model.observation_space).values())),
+        # With `normalize_images=False`, any Box of three axes in a Dict gets a CNN.
+        "images": any(map(is_image_space, _parts(model.observation_space).values()))
+        or bool(list(policy.features_extractor.parameters())),
         "target_kl": getattr(model, "target_kl", None) is not None,
         "rollout_buffer_kwargs": bool(model.rollout_buffer_kwargs),
     }

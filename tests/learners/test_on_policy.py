@@ -32,6 +32,11 @@ def in_parts():
     )
 
 
+def declared_whole():
+    space = spaces.Box(-99, 99, (4,), np.int32)
+    return TransformObservation(made("CartPole-v1", 500)(), lambda seen: 5 * seen, space)
+
+
 def falling(start):
     return lambda remaining: start * (0.2 + remaining)
 
@@ -47,6 +52,7 @@ CASES = {
     "PPO, Gaussian": (PPO, PENDULUM, {"clip_obs": 1.2}, {**CLIPPED, "clip_range_vf": 0.05}),
     "PPO, gSDE": (PPO, PENDULUM, {"norm_obs": False}, {**CLIPPED, "use_sde": True}),
     "A2C": (A2C, CART, None, {"policy_kwargs": {"net_arch": []}, "learning_rate": 0.01}),
+    "A2C, real numbers in an integer Box": (A2C, declared_whole, None, {}),
     "A2C, Adam": (A2C, CART, {"norm_reward": False}, {"use_rms_prop": False, "gamma": 0.9}),
     "A2C, gSDE": (A2C, PENDULUM, {"gamma": 0.8}, {"use_sde": True, "normalize_advantage": True}),
     "A2C, TensorFlow's RMSprop": (
@@ -210,3 +216,10 @@ def test_a_setting_that_it_lacks_is_named(algorithm, options, part):
 def test_stacked_frames_are_left_to_stable_baselines():
     with pytest.raises(NotCoveredError, match="VecFrameStack"):
         learner_like(A2C("MlpPolicy", VecFrameStack(DummyVecEnv([CART]), 2)))
+
+
+def test_images_that_are_already_scaled_are_left_to_stable_baselines():
+    space = spaces.Dict(view=spaces.Box(0, 1, (1, 36, 36)))
+    options = {"policy_kwargs": {"normalize_images": False}}
+    with pytest.raises(NotCoveredError, match="images"):
+        learner_like(build(A2C, lambda: TransformObservation(CART(), dict, space), None, options))
