@@ -16,6 +16,7 @@ from agentlab.policies.function import Function
 from agentlab.policies.onnx_file import Onnx
 from agentlab.policies.sb3.network import Network
 from agentlab.policies.sb3.preprocessing import Preprocessing
+from agentlab.policies.sb3.spaces import fit
 from agentlab.policies.torch_module import module_policy
 from agentlab.policies.weights import refusal, weights_format
 from agentlab.protocol import Policy
@@ -23,9 +24,9 @@ from agentlab.protocol import Policy
 
 def as_policy(thing: Any, env: Env, deterministic: bool) -> Policy:
     if isinstance(thing, BaseAlgorithm):
-        return Network.of(thing, env, deterministic)
+        return _fitted(Network.of(thing, env, deterministic), env)
     if isinstance(thing, BasePolicy):  # as imitation learning leaves it
-        return Network(thing, Preprocessing(env.observation_space), deterministic)
+        return _fitted(Network(thing, Preprocessing(env.observation_space), deterministic), env)
     relabelling(env.action_space, MIRRORED)  # which refuses actions that no audit can change
     if isinstance(thing, torch.nn.Module):
         return module_policy(thing, env.observation_space, env.action_space, deterministic)
@@ -35,6 +36,11 @@ def as_policy(thing: Any, env: Env, deterministic: bool) -> Policy:
             f"not {type(thing).__name__}"
         )
     return Function(thing, env.action_space)
+
+
+def _fitted(network: Network, env: Env) -> Network:
+    fit(network.module, env, "the environment", network.preprocessing.frames, [])
+    return network
 
 
 def is_other_format(path: Path) -> bool:

@@ -284,3 +284,18 @@ def test_files_of_other_libraries_get_the_lines_to_write():
         with pytest.raises(InputError, match=what) as refusal:
             load(path, env="CartPole-v1")
         assert str(refusal.value).count("\n    ") == 3
+
+
+def test_a_bare_policy_must_fit_the_environment_as_a_model_must():
+    with pytest.raises(InputError, match="trained on observations"):
+        load(trained().policy, env="Acrobot-v1")
+    rescaled = gymnasium.wrappers.RescaleAction(gymnasium.make("Pendulum-v1"), np.float32(0), 1)
+    with pytest.raises(InputError, match="trained on actions"):
+        load(trained(env=vector("Pendulum-v1")).policy, env=rescaled)
+
+
+def test_actions_that_do_not_start_at_zero_are_refused():
+    env = gymnasium.make("CartPole-v1")
+    env.action_space = gymnasium.spaces.Discrete(2, start=-1)
+    with pytest.raises(InputError, match="numbers actions from 0"):
+        load(A2C("MlpPolicy", env))

@@ -33,6 +33,11 @@ def fit(network: Any, env: Env, name: str, frames: int | None, notes: list[str])
     # Unlike those of observations, these bounds scale and clip what the network gives.
     if not (_same_shape(*actions, 1) and _same_bounds(*actions, 1)):
         raise _misfit("actions", *actions, name)
+    if np.any(getattr(env.action_space, "start", 0)):
+        raise InputError(
+            f"{name} has the actions {_words(env.action_space)}, and Stable-Baselines3 numbers "
+            "actions from 0: give an environment whose actions start at 0"
+        )
     if not same_bounds:
         notes.append(
             f"It was trained on observations {_words(theirs)}, and {name} has other bounds, "
