@@ -241,3 +241,15 @@ def test_hyperparameters_reach_what_the_library_derives_from_them():
     for bad in ("train_freq=often", "learning_rate=fast", "n_envs=0", "frame_stack=0"):
         with pytest.raises(InputError, match=r"hyperparameters|frame_stack"):
             load(model, f"hyperparameters.{bad}")
+
+
+def test_what_was_changed_on_a_live_model_is_not_dropped():
+    model = trained()
+    model.policy.action_net.requires_grad_(False)
+    model.train = lambda: None
+    assert "in train, frozen weights" in load(model).loaded.not_retrainable
+    model.policy.action_net.requires_grad_(True)
+    assert "in train." in load(model).loaded.not_retrainable
+    model.predict = lambda seen: (1, None)
+    with pytest.raises(InputError, match="its own `predict`"):
+        load(model)

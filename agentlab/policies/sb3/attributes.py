@@ -84,6 +84,7 @@ def parts(module: Any) -> dict[str, Any]:
     ignored = ("lr", "fused", "foreach")
     return {
         "network": [tuple(weights.shape) for weights in module.parameters()],
+        "frozen weights": [not weights.requires_grad for weights in module.parameters()],
         "optimiser": [
             (type(o), {key: value for key, value in o.defaults.items() if key not in ignored})
             for o in optimisers

@@ -34,7 +34,7 @@ class Network:
 
     @classmethod
     def of(cls, model: Any, env: Env, deterministic: bool) -> Network:
-        if not in_library(type(model).predict):
+        if "predict" in vars(model) or not in_library(type(model).predict):
             raise InputError(
                 f"{type(model).__name__} has its own `predict`, so its network alone does not say "
                 "how it acts: give a callable, such as lambda o: model.predict(o)[0]"

@@ -143,7 +143,9 @@ def _compare(
             f"It differs from {name} in {listed}, so a subclass or another algorithm may have "
             f"saved it. {PASS_THE_MODEL}"
         )
-    essential = {*library_settings(history.algorithm), "network", "optimiser"}
+    methods = dict(inspect.getmembers(history.algorithm, inspect.isfunction))
+    essential = {*library_settings(history.algorithm), *methods}
+    essential |= {"network", "frozen weights", "optimiser"}
     # Where the user has given every argument, a difference is theirs.
     if missing or (not unrecorded and essential.intersection(differing)):
         raise NotRetrainable(f"A new {name} differs from this one in {listed}. {_ask(missing)}")
