@@ -13,6 +13,7 @@ from typing import Any
 
 import gymnasium
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
 
 from agentlab.errors import InputError
 from agentlab.gym.env import WorldEnv
@@ -122,6 +123,11 @@ def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo, notes: list[str]) -
         if arguments:
             raise InputError("`env_kwargs` are for an id or a function, not for a made environment")
         return Maker.of_instance(name, env)
+    if isinstance(env, VecEnv):
+        raise InputError(
+            f"`env` is one environment, not a {type(env).__name__}: give its id, or a function "
+            "that makes one copy. A model brings its own VecNormalize and VecFrameStack"
+        )
     if not callable(env):
         raise InputError(f"`env` is an id, a Gymnasium environment or a function, not {env!r}")
     return Maker(name, env, arguments)
@@ -133,7 +139,22 @@ def _env_of(policy: Any) -> Any:
     if not (envs := getattr(vector and vector.unwrapped, "envs", None)):
         raise InputError("the policy does not say what it was trained on: name it with --env")
     env = envs[0]
+    if any(_made_as(other) != _made_as(env) for other in envs[1:]):
+        raise InputError(
+            "the model was trained on copies of an environment that differ in their class or "
+            "arguments: give the one to audit it on as `env`"
+        )
     return env.env if type(env).__name__ == "Monitor" else env
+
+
+def _made_as(env: gymnasium.Env[Any, Any]) -> tuple[str, dict[str, str]]:
+    spec, inner = env.unwrapped.spec, type(env.unwrapped)
+    arguments = {
+        name: json.dumps(value, default=_name_of, skipkeys=True)
+        for name, value in (spec.kwargs if spec else {}).items()
+        if name != "render_mode"
+    }
+    return inner.__name__, arguments
 
 
 def _name_of(thing: Any) -> Any:

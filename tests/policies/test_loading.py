@@ -25,6 +25,7 @@ from stable_baselines3 import A2C, DQN, SAC
 from stable_baselines3.common.envs import FakeImageEnv
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
     VecEnvWrapper,
     VecFrameStack,
     VecMonitor,
@@ -299,3 +300,13 @@ def test_actions_that_do_not_start_at_zero_are_refused():
     env.action_space = gymnasium.spaces.Discrete(2, start=-1)
     with pytest.raises(InputError, match="numbers actions from 0"):
         load(A2C("MlpPolicy", env))
+
+
+def test_one_of_several_environments_is_not_chosen_in_silence():
+    makers = [partial(gymnasium.make, "Pendulum-v1", g=g) for g in (2, 20)]
+    model = A2C("MlpPolicy", DummyVecEnv(makers))
+    with pytest.raises(InputError, match="differ in their class or arguments"):
+        load(model)
+    with pytest.raises(InputError, match="one environment, not a DummyVecEnv"):
+        load(model, env=model.get_env())
+    assert load(model, env=makers[1]).training
