@@ -193,3 +193,11 @@ def test_a_class_of_a_script_has_no_memory_and_goes_on_seeing_the_scripts_variab
     assert (found.verdicts["frozen"], found.mean_return) == ("not_agent", 30)
     sign = -1
     assert audit(Balance(), **short).mean_return < 15
+
+
+def test_a_wrapper_that_a_training_adds_is_not_dropped():
+    def train(env, seed, steps):
+        return A2C("MlpPolicy", gymnasium.wrappers.NormalizeObservation(env), seed=seed)
+
+    with pytest.raises(agentlab.InputError, match="puts NormalizeObservation round"):
+        audit(lambda seen: 0, env="CartPole-v1", train=train, only="with_training")

@@ -7,6 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gymnasium import ActionWrapper, ObservationWrapper, Wrapper
+from stable_baselines3.common.base_class import BaseAlgorithm
+
 from agentlab.errors import InputError
 from agentlab.gym.interventions import MakeEnv
 from agentlab.gym.masks import legal_actions
@@ -15,6 +18,7 @@ from agentlab.policies.large_parts import step_copies
 from agentlab.policies.memory import Memory
 from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Moment, Policy
+from agentlab.systems.environment.watching import Logged
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,23 @@ class OwnTraining:
             raise InputError(f"`train` raised {error!r}") from error
         if trained is None:
             raise InputError("`train` returned None: it must return the model or a callable")
+        if wrapper := _added_wrapper(trained):
+            raise InputError(
+                f"`train` puts {wrapper} round its environment, and the model would be run without "
+                "it: put the wrapper in the audit's `env`, or return a callable that does its work"
+            )
         return as_policy(trained, env, self.deterministic)
+
+
+def _added_wrapper(trained: Any) -> str | None:
+    """One that changes observations or actions, between a model and the given environment."""
+    vector = trained.get_env() if isinstance(trained, BaseAlgorithm) else None
+    layer, found = getattr(vector and vector.unwrapped, "envs", [None])[0], None
+    while isinstance(layer, Wrapper) and not isinstance(layer, Logged):
+        if isinstance(layer, ObservationWrapper | ActionWrapper):
+            found = type(layer).__name__
+        layer = layer.env
+    return found if isinstance(layer, Logged) else None
 
 
 @dataclass(frozen=True)
