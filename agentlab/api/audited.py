@@ -15,7 +15,7 @@ import gymnasium
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, calling
 from agentlab.gym.env import WorldEnv
 from agentlab.gym.maker import Maker
 from agentlab.policies.adapters import as_policy, is_other_format, policy_from_file
@@ -67,7 +67,9 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
     name, saved, zoo = _name_of(policy), None, Zoo()
     if isinstance(policy, str) and IMPORTABLE.fullmatch(policy) and not Path(policy).exists():
         policy = import_object(policy)
-        policy = policy() if isinstance(policy, type) else policy
+        if isinstance(policy, type):
+            with calling(f"making {name} with no arguments"):
+                policy = policy()
     elif isinstance(policy, str | os.PathLike):
         path, zoo = locate(Path(policy).expanduser())
         name, policy = path.name, path

@@ -310,3 +310,10 @@ def test_one_of_several_environments_is_not_chosen_in_silence():
     with pytest.raises(InputError, match="one environment, not a DummyVecEnv"):
         load(model, env=model.get_env())
     assert load(model, env=makers[1]).training
+
+
+def test_a_class_that_needs_arguments_and_an_empty_rollout_are_refused():
+    with pytest.raises(InputError, match="with no arguments"):
+        load("torch.nn:Linear", env="CartPole-v1")
+    with pytest.raises(InputError, match="n_steps"):
+        load(trained(), hyperparameters={"n_steps": 0})

@@ -86,7 +86,7 @@ def _changes(algorithm: Any, given: Mapping[str, Any]) -> dict[str, Any]:
             changes[name] = schedules.parse(value, f"hyperparameters.{name}")
         elif name == "train_freq" and isinstance(value, list):  # the command line has no tuples
             changes[name] = tuple(value)
-        elif name == COPIES:
+        elif name in (COPIES, "n_steps"):
             require(
                 f"hyperparameters.{name}", value, type(value) is int and value > 0, "at least 1"
             )
