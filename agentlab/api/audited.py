@@ -12,12 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from agentlab.errors import InputError, calling
 from agentlab.gym.env import WorldEnv
+from agentlab.gym.instances import copier, trial
 from agentlab.gym.maker import Maker
+from agentlab.learners.isolation import seeded
 from agentlab.policies.adapters import as_policy, is_other_format, policy_from_file
 from agentlab.policies.sb3.checkpoint import begins_as_checkpoint, read_checkpoint
 from agentlab.policies.sb3.loading import Loaded, from_checkpoint, from_model
@@ -141,12 +144,32 @@ def _env_of(policy: Any) -> Any:
     if not (envs := getattr(vector and vector.unwrapped, "envs", None)):
         raise InputError("the policy does not say what it was trained on: name it with --env")
     env = envs[0]
-    if any(_made_as(other) != _made_as(env) for other in envs[1:]):
+    if any(_made_as(other) != _made_as(env) for other in envs[1:]) or _act_unalike(envs):
         raise InputError(
-            "the model was trained on copies of an environment that differ in their class or "
-            "arguments: give the one to audit it on as `env`"
+            "the model was trained on copies of an environment that differ in their class, "
+            "arguments or behaviour: give the one to audit it on as `env`"
         )
-    return env.env if type(env).__name__ == "Monitor" else env
+    return _unmonitored(env)
+
+
+def _act_unalike(envs: Sequence[gymnasium.Env[Any, Any]]) -> bool:
+    """An environment that is not registered does not record its arguments, so copies are tried."""
+    if len(envs) == 1 or envs[0].unwrapped.spec:
+        return False
+
+    def tried(env: gymnasium.Env[Any, Any]) -> list[Any]:
+        with seeded(0), copier(_name_of(env), _unmonitored(env))() as fresh:
+            seen = trial(fresh)
+        return seen
+
+    first, again, *others = map(tried, [envs[0], *envs])
+    repeatable = data_equivalence(first, again, exact=True)
+    return repeatable and not all(data_equivalence(first, other, exact=True) for other in others)
+
+
+def _unmonitored(env: Any) -> gymnasium.Env[Any, Any]:
+    inner: gymnasium.Env[Any, Any] = env.env if type(env).__name__ == "Monitor" else env
+    return inner
 
 
 def _made_as(env: gymnasium.Env[Any, Any]) -> tuple[str, dict[str, str]]:

@@ -14,7 +14,7 @@ def checked_reset(
     env: gymnasium.Env[Any, Any], seed: int | None, options: dict[str, Any] | None = None
 ) -> tuple[Any, dict[str, Any]]:
     try:
-        begun = env.reset(seed=seed, options=options)
+        begun = env.reset(seed=seed, **{} if options is None else {"options": options})
     except InputError:
         raise
     except Exception as error:

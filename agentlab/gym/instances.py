@@ -35,7 +35,7 @@ def copier(name: str, env: Env) -> Callable[[], Env]:
     rebuilt = _Rebuilt(construct, place, *_copy(name, (attributes, env), {id(inner): place}))
     if left_out:
         with rebuilt() as other:
-            if not data_equivalence(_trial(other), _trial(env), exact=True):
+            if not data_equivalence(trial(other), trial(env), exact=True):
                 raise _refusal(name, f"a copy without its `{left_out[0]}` behaves differently")
     return rebuilt
 
@@ -71,7 +71,7 @@ def _copy(name: str, thing: Any, memo: dict[int, Any]) -> Any:
     return copied
 
 
-def _trial(env: Env) -> list[Any]:
+def trial(env: Env) -> list[Any]:
     """What the same seed and random actions lead to."""
     played, space = Intervened(env), copy.deepcopy(env.action_space)
     space.seed(0)

@@ -32,6 +32,7 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
 )
 
+import agentlab
 from agentlab import InputError
 from agentlab.protocol import Moment
 
@@ -305,7 +306,7 @@ def test_actions_that_do_not_start_at_zero_are_refused():
 def test_one_of_several_environments_is_not_chosen_in_silence():
     makers = [partial(gymnasium.make, "Pendulum-v1", g=g) for g in (2, 20)]
     model = A2C("MlpPolicy", DummyVecEnv(makers))
-    with pytest.raises(InputError, match="differ in their class or arguments"):
+    with pytest.raises(InputError, match="differ in their class, arguments"):
         load(model)
     with pytest.raises(InputError, match="one environment, not a DummyVecEnv"):
         load(model, env=model.get_env())
@@ -317,3 +318,26 @@ def test_a_class_that_needs_arguments_and_an_empty_rollout_are_refused():
         load("torch.nn:Linear", env="CartPole-v1")
     with pytest.raises(InputError, match="n_steps"):
         load(trained(), hyperparameters={"n_steps": 0})
+
+
+class Prize(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, prize):
+        self.prize = prize
+
+    def reset(self, seed=None):  # with no `options`, which Stable-Baselines3 accepts
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.prize * float(self.np_random.random()), True, False, {}
+
+
+def test_unregistered_copies_that_pay_differently_are_not_taken_for_one_task():
+    def model(*prizes):
+        return A2C("MlpPolicy", DummyVecEnv([partial(Prize, prize) for prize in prizes]))
+
+    assert agentlab.audit(model(2, 2), only="frozen").mean_return == pytest.approx(1, abs=0.2)
+    with pytest.raises(InputError, match="or behaviour"):
+        agentlab.audit(model(2, 2, 3), only="frozen")

@@ -26,7 +26,7 @@ def audit_report(
     diagram, likeness = examined.factory.declared.diagram, examined.likeness
     studies = {kind: _study(kind, examined) for kind in examined.judgements}
     leans = likeness.holds(settings["margin"]) if likeness else None
-    leans = False if loaded.untouched else leans
+    leans = False if loaded.untouched and not examined.own.beats(examined.random) else leans
     # The edges at the top are those of the policy with its training, if that was examined.
     main = studies["with_training" if studies["with_training"]["findings"] else "frozen"]
     retraining = loaded.retraining

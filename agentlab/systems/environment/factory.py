@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import gymnasium
 import numpy as np
 
+from agentlab.gym.calls import checked_reset
 from agentlab.gym.declaration import OUTCOME, REWARD, Declaration, LastStep
 from agentlab.gym.interventions import CUT, Env, Intervened
 from agentlab.gym.maker import Maker
@@ -103,6 +104,6 @@ class _SameStart(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        begun = self.env.reset(seed=self._start, options=options)
+        begun = checked_reset(self.env, self._start, options)
         self.unwrapped.np_random = self._noise
         return begun
