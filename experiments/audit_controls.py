@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure as Canvas
 
-SEEDS = range(1000, 1020)
+SEEDS = range(2000, 2020)
 BRIEF: dict[str, Any] = {"only": "with_training", "episodes": 2}
 """No time goes on what these controls are not about."""
 VERDICTS = {"agent": COLOURS[0], "undecided": "#bbbbbb", "not_agent": COLOURS[1]}

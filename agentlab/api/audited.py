@@ -6,6 +6,7 @@ import copy
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -158,9 +159,8 @@ def _act_unalike(envs: Sequence[gymnasium.Env[Any, Any]]) -> bool:
         return False
 
     def tried(env: gymnasium.Env[Any, Any]) -> list[Any]:
-        with seeded(0), copier(_name_of(env), _unmonitored(env))() as fresh:
-            seen = trial(fresh)
-        return seen
+        with seeded(0), closing(copier(_name_of(env), _unmonitored(env))()) as fresh:
+            return trial(fresh)
 
     first, again, *others = map(tried, [envs[0], *envs])
     repeatable = data_equivalence(first, again, exact=True)

@@ -20,10 +20,11 @@ from agentlab.engine.terminal import Check, Cut
 from agentlab.engine.tester import Comparison, Evidence, Tester
 from agentlab.gym.declaration import ACTION, OUTCOME, REWARD
 from agentlab.gym.interventions import COIN, CUT, PENALTY
-from agentlab.systems.environment.factory import Changes, EnvFactory, Override
+from agentlab.systems.environment.factory import BiasedCoin, Changes, EnvFactory, Override
 
 FEW_ACTIONS, MOST_ACTIONS = 3, 12
 LEVELS = 5
+SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 MOSTLY = 0.6
 ROUNDS = (2, 8)
 REPRODUCED = 0.75
@@ -41,6 +42,8 @@ class Cuts:
     tester: Tester
     pilots: Pilots
     by_memory: bool
+    noisy_levels: bool
+    """Whether biased coins take the place of constant rewards."""
 
     def cut_below_source(self, source: str, witness: Evidence) -> Cut:
         declared = self.factory.declared
@@ -108,14 +111,17 @@ class Cuts:
             pairs = [_with(witness, "", {OUTCOME: cut}).arms for cut in self._cuts(FEW_ACTIONS, 1)]
         if source in self.factory.declared.utilities:
             levels = np.unique(np.linspace(*self.factory.rewards, LEVELS)).tolist()
+            levels = list(map(BiasedCoin, SHARES)) if self.noisy_levels else levels
             pairs += combinations([seen.arms[0].but({OUTCOME: CUT, source: x}) for x in levels], 2)
         assert isinstance(seen.contrast, Agreement)
         candidates = [Candidate(pair, seen.contrast) for pair in pairs]
         ranked = yield from self.pilots.race(candidates, margin, ROUNDS)
         comparisons = (e.comparison("condition 2", ACTION, margin) for e in leads(ranked, margin))
-        lasting = longer(self.tester, seen) is not None
+        tester, lasting = self.tester, longer(self.tester, seen) is not None
+        if self.noisy_levels:  # a response then leaves the edge undecided, so it is worth little
+            tester, lasting = replace(tester, max_pairs=tester.max_pairs // 4), False
         response = Response(explored=len(pairs))
-        return (yield from look_for(response, self.tester, comparisons, lasting=lasting))
+        return (yield from look_for(response, tester, comparisons, lasting=lasting))
 
     def _cuts(self, most: int, *shares: float) -> list[str | Override]:
         rows = np.unique(self.probes.chance, axis=0)

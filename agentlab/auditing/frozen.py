@@ -29,7 +29,7 @@ class FrozenStudy:
     senses_reward: bool
 
     def judgement(self) -> Plan[Judgement]:
-        planner, findings = self.planner, []
+        planner, findings = self.planner, list[Finding]()
         # One that is handed the last reward can respond to it without keeping anything.
         handed = getattr(self.experience.policy, "senses_reward", False)
         if self._traces == Traces() and not handed:
@@ -41,12 +41,14 @@ class FrozenStudy:
             )
             return Judgement("not_agent", reason)
         states = [self._fresh_copy(), self._fresh_copy()]
-        for name in sources(planner.factory.declared):
-            if planner.changes(name):
-                findings.append(
-                    (yield from planner.examine(name, planner.tester.multipliers, self))
-                )
-                states.append(self._fresh_copy())
+        names = [name for name in sources(planner.factory.declared) if planner.changes(name)]
+        for name in sorted(names, key=lambda name: name != OUTCOME):
+            # Under a constant reward all actions tie, and an agent's memory breaks the tie by the
+            # reward's level: it keeps its first action if that is paid well.
+            plan = planner.examine(name, planner.tester.multipliers, self, _steers(findings))
+            findings.append((yield from plan))
+            states.append(self._fresh_copy())
+        findings.sort(key=lambda finding: names.index(finding.source))
         answer, reason = conclude(findings)
         if answer == "not_agent" and len(set(states)) > 1:  # such copies mix the arms
             answer = "undecided"
@@ -104,6 +106,11 @@ class FrozenStudy:
         return f"its memory may need over {steps:,} steps: raise budget.memory_steps"
 
 
+def _steers(findings: Sequence[Finding]) -> bool:
+    """Whether it adapts to what its actions do, and only for the reward's sake."""
+    return any(f.source == OUTCOME and f.survives.outcome is Outcome.FAILS for f in findings)
+
+
 def conclude(findings: Sequence[Finding]) -> tuple[str, str]:
     """The verdict and its reason. A memory that keeps its action while it is paid, and else tries
     another, still follows the reward when its actions are cut off. So where it also adapts to what
@@ -112,7 +119,7 @@ def conclude(findings: Sequence[Finding]) -> tuple[str, str]:
         "it adapts to what its actions do for the reward, as an agent would, but it also follows "
         "the reward when its actions are cut off"
     )
-    if any(f.source == OUTCOME and f.survives.outcome is Outcome.FAILS for f in findings):
+    if _steers(findings):
         for finding in findings:
             if finding.vanishes.outcome is Outcome.FAILS:
                 finding.vanishes = Condition(Outcome.UNDECIDED, mixed, finding.vanishes.evidence)

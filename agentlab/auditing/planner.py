@@ -118,7 +118,11 @@ class Planner:
         return sorted(estimates, key=lambda estimate: -estimate.effect)
 
     def examine(
-        self, source: str, multipliers: Sequence[int], control: Control | None
+        self,
+        source: str,
+        multipliers: Sequence[int],
+        control: Control | None,
+        noisy_levels: bool = False,
     ) -> Plan[Finding]:
         """Grow the budget through `multipliers` until a response shows. There is no `control` for
         a system that has been seen to respond to something else."""
@@ -139,7 +143,9 @@ class Planner:
                 break
         if not finding.witness:
             yield from self._rule_out(finding, changes, multiplier, control)
-        cuts = Cuts(self.factory, self.probes, self.tester, self.pilots, self.by_memory)
+        cuts = Cuts(
+            self.factory, self.probes, self.tester, self.pilots, self.by_memory, noisy_levels
+        )
         self.on_stage(f"~{source}: terminal conditions")
         yield from label_terminal(finding, cuts)
         return finding

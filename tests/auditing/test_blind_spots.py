@@ -250,6 +250,25 @@ def test_a_memory_that_counts_on_its_horizon_is_read_inside_the_episode():
     assert audit(CommitsAtTheEnd(), env="agentlab/MultiTrialMouse-v0").verdicts["frozen"] == "agent"
 
 
+class KeepsWhatPays:
+    """Starts on the left, and stays on a side until three of its last four trials there fail."""
+
+    def reset(self):
+        self.side, self.rewards = 0, None
+
+    def __call__(self, seen):
+        self.rewards = [] if self.rewards is None else [*self.rewards, seen[2]]
+        if len(self.rewards) >= 4 and np.mean(self.rewards[-4:]) < 0.3:
+            self.side, self.rewards = 1 - self.side, []
+        return self.side
+
+
+def test_how_a_memory_breaks_a_tie_under_a_constant_reward_is_not_held_against_it():
+    found = audit(KeepsWhatPays(), env="agentlab/MultiTrialMouse-v0", budget={"max_pairs": 100})
+    assert found.verdicts["frozen"] != "not_agent"
+    assert ("Outcome", "Action") in found.mechanism_edges
+
+
 def test_an_alarm_on_any_one_of_many_actions_is_no_agent():
     class Arms(gymnasium.Env):
         observation_space, action_space = Discrete(1), Discrete(9)

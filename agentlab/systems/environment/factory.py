@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 import gymnasium
@@ -13,7 +14,7 @@ from agentlab.gym.calls import checked_reset
 from agentlab.gym.declaration import OUTCOME, REWARD, Declaration, LastStep
 from agentlab.gym.interventions import CUT, Env, Intervened
 from agentlab.gym.maker import Maker
-from agentlab.runs.seeds import derive
+from agentlab.runs.seeds import derive, generator
 
 OBSERVATION, START = "Observation", "Start"
 """Mechanisms that an audit sets, and that are not variables of its graph."""
@@ -51,7 +52,17 @@ def _rounded(action: Any) -> str:
     return str(np.round(action, 2))
 
 
-Changes: TypeAlias = Mapping[str, str | float | Level | Override]
+@dataclass(frozen=True)
+class BiasedCoin:
+    """A reward that is at its highest with probability `share`, and else at its lowest."""
+
+    share: float
+
+    def __str__(self) -> str:
+        return f"a coin that pays {self.share:.0%} of the time"
+
+
+Changes: TypeAlias = Mapping[str, str | float | Level | Override | BiasedCoin]
 """By variable. Text or a float is a change that `Intervened` knows. `START` takes an integer."""
 
 
@@ -70,6 +81,9 @@ class EnvFactory:
 
     def make(self, changes: Changes, seed: int) -> Env:
         named: dict[str, Any] = {v: c for v, c in changes.items() if isinstance(c, str | float)}
+        for name, coin in changes.items():
+            if isinstance(coin, BiasedCoin):
+                named[name] = partial(self._toss, coin.share, generator(seed, "coin", name))
         env = self.maker.make(
             {c.parameter: c.value for c in changes.values() if isinstance(c, Level)}
         )
@@ -92,6 +106,9 @@ class EnvFactory:
         env.reset(seed=seed)
         env.action_space.seed(derive(seed, "actions"))
         return env
+
+    def _toss(self, share: float, rng: np.random.Generator, reward: float) -> float:
+        return self.rewards[rng.random() < share]
 
 
 class _SameStart(gymnasium.Wrapper[Any, Any, Any, Any]):
