@@ -121,6 +121,6 @@ FIGURE = Figure(
     run=run,
     draw=draw,
     value=value,
-    size=(10, 3),
+    size=(10, 3.3),
     long=True,
 )

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
-
-from tqdm import tqdm
 
 from agentlab.api.audited import resolve_audit
 from agentlab.api.running import Out, running
@@ -48,12 +45,7 @@ def audit(
         progress=progress,
         slow=True,
     ) as run:
-
-        def tell(words: str) -> None:
-            if progress:
-                tqdm.write(words, file=sys.stderr)
-
-        watch = Watch(run.progress.stage, run.progress.count, tell)
+        watch = Watch(run.progress.stage, run.progress.count, run.progress.tell)
         examined = examination.run(run.workers, run.journal, watch)
         report = audit_report(subject.name, subject.config, subject.loaded, examined)
         found = Audit(report, run.folder)

@@ -37,6 +37,11 @@ class Progress:
             self._bar.set_postfix_str(f"{trainings:,} trainings", refresh=False)
             self._bar.update(0)
 
+    def tell(self, words: str) -> None:
+        if not self._bar.disable:
+            # `tqdm.write` draws the bar again, which in a log file is one more line.
+            (tqdm.write if sys.stderr.isatty() else print)(words, file=sys.stderr)
+
     def __enter__(self) -> Self:
         return self
 
