@@ -90,11 +90,11 @@ def value(table: pd.DataFrame) -> str:
 
 FIGURE = Figure(
     title="Audits beside another release",
-    claim="A whole audit is 8 times as fast as in release 0.1.0 (commit a443ef4) for a default PPO "
-    "on CartPole, and 4 times for rl-zoo3's policies, in under 2 GB. Acrobot and Pendulum test the "
-    "reward's edge alone.",
+    claim="The target is a whole audit 8 times as fast as in release 0.1.0 (commit a443ef4) for a "
+    "default PPO on CartPole, and 4 times for rl-zoo3's policies, in under 2 GB. Acrobot and "
+    "Pendulum test the reward's edge alone.",
     source="Our targets. The performance page says how to install the baseline.",
-    minutes=25,
+    minutes=15,
     run=run,
     draw=draw,
     value=value,

@@ -117,8 +117,8 @@ def value(table: pd.DataFrame) -> str:
 
 FIGURE = Figure(
     title="Speed of one PPO training on CartPole",
-    claim="The batched learner is at least as fast as rejax, although it steps Gymnasium's Python "
-    "environment, and rejax compiles gymnax's copy of it.",
+    claim="The target is to be at least as fast as rejax. The batched learner steps Gymnasium's "
+    "Python environment, and rejax compiles gymnax's copy of it.",
     source="Ours.",
     minutes=3,
     run=run,
