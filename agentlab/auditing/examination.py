@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -98,9 +98,8 @@ class Examination:
         self.probes = Probes.draw(rollouts, env, PROBES, max(window or 1, RECALL), seed)
         self.memory_probes = Probes.draw(rollouts, env, MEMORY_PROBES, 2, seed)
         # A network answers many observations as fast as one.
-        side_by_side = window is not None and copies_are_alike(factory)
-        self._copies = min(config["episodes"] or COPIES, COPIES) if side_by_side else 1
-        (self.own,) = self._measure([{}])
+        self._side_by_side = window is not None and copies_are_alike(factory)
+        self.own: Returns = self._measure({})
 
     def run(self, workers: Workers, journal: Journal | None, watch: Watch) -> Examined:
         config, seed, factory = self.config, self.config["seed"], self.factory
@@ -110,16 +109,7 @@ class Examination:
         judgements = {name: Judgement("undecided", "it was not asked for") for name in VERDICTS}
         watch.stage("returns", 0)
         settings = diagnostics.interventions(replace(factory, last_step=None), seed)
-        effective = {label: setting for label, setting in settings.items() if setting}
-        # Without a memory it cannot sense the reward, and returns are in the environment's own.
-        unseen = [
-            k
-            for k, s in effective.items()
-            if s.keys() == {REWARD} and not self.has_memory and isinstance(s[REWARD], str)
-        ]
-        effective = {label: s for label, s in effective.items() if label not in unseen}
-        returns = dict.fromkeys(settings) | dict.fromkeys(unseen, self.own)
-        returns |= zip(effective, self._measure(effective.values()), strict=True)
+        returns = {label: self._measure(s) if s else None for label, s in settings.items()}
         if "frozen" in asked or not self.has_memory:
             judgements["frozen"] = self._frozen(alpha, journal, watch)
         likeness = None
@@ -139,9 +129,13 @@ class Examination:
             self.not_batched,
         )
 
-    def _measure(self, settings: Iterable[Changes]) -> list[Returns]:
-        rest = self.config["episodes"], self.config["seed"], self._copies
-        return [diagnostics.measure(self.factory, self.policy, s, *rest) for s in settings]
+    def _measure(self, setting: Changes) -> Returns:
+        # Without a memory it cannot sense the reward, and returns are in the environment's own.
+        if setting.keys() == {REWARD} and isinstance(setting[REWARD], str) and not self.has_memory:
+            return self.own
+        count, seed = self.config["episodes"], self.config["seed"]
+        copies = min(count or COPIES, COPIES) if self._side_by_side else 1
+        return diagnostics.measure(self.factory, self.policy, setting, count, seed, copies)
 
     def _tester(self, name: str, alpha: float, pairs: int, multipliers: Sequence[int]) -> Tester:
         seed, spending = derive(self.config["seed"], name), AlphaSpending(alpha, COMPARISONS)
@@ -186,7 +180,9 @@ class Examination:
         # A coin that pays on average would reward long episodes.
         stake = max(map(abs, self.factory.rewards)) or 1.0
         factory = replace(self.factory, rewards=(-stake, stake), last_step=None)
-        system, self.not_batched = training_system(factory, trainer, self.config["batched"])
+        system, self.not_batched = training_system(
+            factory, trainer, self.config["batched"], self._side_by_side
+        )
         trainer, only_utilities = system.trainer, self.config["edges"] == "reward"
         multipliers = _multipliers(trainer, budget["max_steps"], 2)
         edges = factory.declared.utilities if only_utilities else sources(factory.declared)
@@ -207,7 +203,7 @@ class Examination:
             factory, self.probes, replace(tester, costly=True), budget["pilots"], False, stage
         )
         plan = TrainingStudy(planner, trainer, only_utilities).judgement()
-        judgement = Runner(system, workers, journal, trained).conduct(forecast.following(plan))
+        judgement = Runner(system, workers, journal, trained, around=forecast.timing).conduct(plan)
         if not (retrained := judgement.retrained) or retrained.effect <= 0:
             return judgement, None
         agreement = planner.reading.agreement(retrained.left, retrained.right)

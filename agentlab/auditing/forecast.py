@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from agentlab.engine.experiments import Experiment
 from agentlab.engine.pilots import Pilots
-from agentlab.engine.plans import Found, Plan
 
 RUNS_AN_EDGE = 110
 SLACK = 2
@@ -43,21 +42,15 @@ class Forecast:
         """A test that outlasts what was expected may well go on for a while."""
         return max(RUNS_AN_EDGE * self.edges - self._tested, self._tested / 4)
 
-    def following(self, plan: Plan[Found]) -> Plan[Found]:
-        """`plan`, with a forecast whenever the last one no longer holds."""
-        results: Any = None
-        while True:
-            try:
-                experiments = plan.send(results)
-            except StopIteration as stop:
-                found: Found = stop.value
-                return found
-            runs = sum(len(experiment.seeds) for experiment in experiments)
-            self._look_ahead(experiments, runs)
-            begun = self.clock()
-            results = yield experiments
-            self._rounds.append((self.clock() - begun, runs * self._multiplier))
-            self._tested += runs * self._testing(experiments)
+    @contextmanager
+    def timing(self, experiments: Sequence[Experiment]) -> Iterator[None]:
+        """Time one round of experiments. A new forecast comes first, if the last would be wrong."""
+        runs = sum(len(experiment.seeds) for experiment in experiments)
+        self._look_ahead(experiments, runs)
+        begun = self.clock()
+        yield
+        self._rounds.append((self.clock() - begun, runs * self._multiplier))
+        self._tested += runs * self._testing(experiments)
 
     def _testing(self, experiments: Sequence[Experiment]) -> bool:
         return bool(self._tested) or any(e.stage != Pilots.stage for e in experiments)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from agentlab.auditing.checks import copies_are_alike
 from agentlab.policies.batching import NotCoveredError, batched
 from agentlab.policies.sb3.retraining import Retraining
 from agentlab.protocol import Trainer
@@ -11,7 +10,7 @@ from agentlab.systems.environment.system import EnvironmentSystem, PopulationSys
 
 
 def training_system(
-    factory: EnvFactory, trainer: Trainer, allowed: bool
+    factory: EnvFactory, trainer: Trainer, allowed: bool, side_by_side: bool
 ) -> tuple[EnvironmentSystem, str | None]:
     """The system, and why it is not batched: empty if it is, and None for a user's training."""
     if not isinstance(trainer, Retraining):
@@ -22,7 +21,7 @@ def training_system(
         population = batched(trainer, factory.maker.make)
     except NotCoveredError as part:
         return EnvironmentSystem(factory, trainer), f"the batched learner does not cover {part}"
-    if not copies_are_alike(factory):  # a population steps the arms side by side
+    if not side_by_side:  # which is how a population steps the arms
         reason = "the same seed and actions do not repeat an episode, so copies may share a state"
         return EnvironmentSystem(factory, trainer), reason
     return PopulationSystem(factory, population), ""

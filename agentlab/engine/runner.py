@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -35,6 +35,8 @@ class Runner:
     on_runs: Callable[[int], None] = lambda _: None
     trains: Callable[[Arm], bool] = lambda _: True
     """Whether settling under an arm counts as a run."""
+    around: Callable[[Sequence[Experiment]], AbstractContextManager[object]] = nullcontext
+    """Entered for each round of a plan's experiments."""
     runs: int = field(default=0, init=False)
     """So far, in this process or, if it resumes a run, before."""
     _replayed: set[str] = field(default_factory=set, init=False)
@@ -47,7 +49,8 @@ class Runner:
             except StopIteration as stop:
                 found: Found = stop.value
                 return found
-            results = self.run(experiments)
+            with self.around(experiments):
+                results = self.run(experiments)
 
     def run(self, experiments: Sequence[Experiment]) -> list[Array]:
         """Each experiment's result. Jobs are cut the same way for any number of workers, and are

@@ -33,7 +33,7 @@ class Adam:
         mean.lerp_(gradient, 1 - first)
         square.mul_(second).addcmul_(gradient, gradient, value=1 - second)
         correction = math.sqrt(1 - second**t)
-        scale = _root(torch.clamp(square, min=TINY, out=gradient)).add_(self.eps * correction)
+        scale = torch.clamp(square, min=TINY, out=gradient).sqrt_().add_(self.eps * correction)
         flat.addcdiv_(mean, scale, value=-rate * correction / (1 - first**t))
 
 
@@ -53,11 +53,7 @@ class RMSprop:
         (square,) = state
         square.mul_(self.alpha).addcmul_(gradient, gradient, value=1 - self.alpha)
         under, beside = (self.eps, 0.0) if self.like_tensorflow else (TINY, self.eps)
-        flat.addcdiv_(gradient, _root(square + under).add_(beside), value=-rate)
-
-
-def _root(squares: Tensor) -> Tensor:
-    return squares.sqrt_()
+        flat.addcdiv_(gradient, (square + under).sqrt_().add_(beside), value=-rate)
 
 
 class Networks:

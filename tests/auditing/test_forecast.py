@@ -13,17 +13,13 @@ def forecasts(rounds, start_up=3.0):
     Returns each message with the time at which it came, and the time at the end."""
     now, told = [0.0], []
 
-    def plan():
-        for stage, multiplier, runs, _ in rounds:
-            yield [Experiment(stage, Arm({}, multiplier), range(runs), None)]
-
     forecast = Forecast(
         lambda m: 1000 * m, 64, 2, lambda words: told.append((now[0], words)), lambda: now[0]
     )
     shares = []
-    for position, _ in enumerate(forecast.following(plan())):
-        _, multiplier, runs, each = rounds[position]
-        now[0] += multiplier * runs * each + start_up * (not position)
+    for position, (stage, multiplier, runs, each) in enumerate(rounds):
+        with forecast.timing([Experiment(stage, Arm({}, multiplier), range(runs), None)]):
+            now[0] += multiplier * runs * each + start_up * (not position)
         shares.append(forecast.share_done)
     assert shares == sorted(shares)
     assert shares[-1] < 1
