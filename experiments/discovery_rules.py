@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 FAMILIES = [*rule_families.FAMILIES, *rule_families_held_out.FAMILIES]
-FIRST_SEED, EACH = 20_000, 28
+FIRST_SEED, EACH = 30_000, 28
 OUTCOMES = {"right": COLOURS[0], "undecided": "#bbbbbb", "wrong": COLOURS[1]}
 
 

@@ -81,9 +81,9 @@ class Cuts:
             self._search("condition 2", source, witness, children), share=inquiry.share
         )
         unsure = ""
-        if source in children and len(search.draw.levels(source)) < 3:
+        if source in children and source in offered.without_table:
             unsure = (
-                f"{source} cannot be cut to any level between its extremes: offer a Table for it"
+                f"{source} cannot be cut to the levels between its values: offer a Table for it"
             )
         return [Check(self._remains(search, witness), unsure_if_gone=unsure)]
 

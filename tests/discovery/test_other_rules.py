@@ -152,6 +152,20 @@ def test_named_changes_alone_show_edges_and_rule_nothing_out():
         assert edges("X>D U>D") <= set(found.undecided)
 
 
+@pytest.mark.parametrize("values", [2, 3])
+def test_an_alarm_between_the_values_of_a_source_without_tables_is_not_called_an_agent(values):
+    def rings(facts):
+        return np.eye(2)[(abs(facts.mean("U")[:, 0] - 0.25) < 0.1).astype(int)]
+
+    ends = np.eye(values)[[0, -1]]
+    alarm = system("D>U", rings, {"U": values}, U=[[0.75, 0.25], [0.25, 0.75]] @ ends)
+    swap, pin = Named("swap"), Named("pin", cuts=True)
+    named = {("U", swap): Table(["D"], alarm.usual["U"].rows[::-1]), ("U", pin): Table([], ends[0])}
+    offered = {"D": Offer(), "U": Offer([Constant], [swap, pin])}
+    found = discover(replace(alarm, offered=offered, named=named))
+    assert (found.verdict, found.mechanism_edges) == ("undecided", [("U", "D")])
+
+
 def test_pinning_a_decision_to_what_it_would_choose_is_not_a_broken_system():
     pins = [Named(side, cuts=True) for side in ("left", "right")]
     bandit = system("D>U", lambda facts: best(facts.mean("U")))
