@@ -11,11 +11,25 @@ from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
+from urllib.parse import quote
 
 from agentlab.report.drawing.pictures import Picture
 from agentlab.report.page.evidence import EdgeList
 from agentlab.report.page.markup import Content, Html, join, tag
 from agentlab.report.words import Record
+
+
+@dataclass(frozen=True)
+class Link:
+    """A cell of a `Table` that leads to another file."""
+
+    text: str
+    href: str
+    """A path relative to the page, with forward slashes. It is percent-encoded when written."""
+
+    def __post_init__(self) -> None:
+        if self.href.startswith("/"):
+            raise ValueError(f"a link must be relative to its page, not {self.href!r}")
 
 
 @dataclass(frozen=True)
@@ -152,6 +166,8 @@ def _extra(extra: str | Table | Plot) -> Html:
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, Link):
+        return tag("a", value.text, href=quote(value.href))
     if isinstance(value, float):
         return f"{round(value, 4):g}"
     return "" if value is None else str(value)
