@@ -69,6 +69,11 @@ class Result(ABC):
         section = Section(pictures=self.captioned_pictures(), extras=[rest.strip("\n")])
         return Page(f"agentlab {self.report['command']}", headline, (), [section])
 
+    def methods(self) -> str:
+        """How this result was obtained, as a few sentences for a paper. The page puts the
+        versions, the seed and the parameters of the world and the learner around them."""
+        return ""
+
     def captioned_pictures(self) -> dict[str, Picture]:
         return {stem.replace("_", " ").capitalize(): p for stem, p in self.pictures().items()}
 

@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Record: TypeAlias = Mapping[str, Any]
+Unit: TypeAlias = Literal["trainings", "runs", "episodes"]
+
+
+def unit(comparison: Record) -> str:
+    """What each of a comparison's scores comes from, in the plural."""
+    return str(comparison.get("unit", "trainings"))
+
+
+def in_units(comparisons: Iterable[Record], unit: Unit) -> list[Record]:
+    """The comparisons, of which those without a `unit` of their own count that one."""
+    return [{"unit": unit, **comparison} for comparison in comparisons]
 
 
 def guarantee(settings: Record) -> str:
@@ -94,7 +105,7 @@ def effect(comparison: Record) -> str:
     against = f" against a margin of {c['margin']:.2f}" if "margin" in c else ""
     return (
         f"difference {c['effect']:.2f} ({c['low']:.2f} to {c['high']:.2f}){against}, "
-        f"{c['pairs']} pairs of trainings{longer}"
+        f"{c['pairs']} pairs of {unit(c)}{longer}"
     )
 
 

@@ -166,6 +166,7 @@ def test_each_kind_of_mechanism_edge_has_its_style_and_its_id():
         "mechanism-edge-1-2": pictures.MAY_EXIST,
     }
     assert {edge.id: edge.style for edge in picture.edges if edge.id} == expected
+    assert [node.dashed for node in picture.nodes[:3]] == [True, True, True]
     groups = ElementTree.fromstring(picture.svg()).findall(f"{SVG}g[@id]")
     assert sorted(group.get("id") for group in groups) == sorted(expected)
 
@@ -185,6 +186,50 @@ def test_an_unsure_variable_is_not_drawn_as_chance():
     assert [entry.label for entry in picture.legend] == ["role undecided"]
     assert "stroke-dasharray" in picture.svg()
     assert "stroke-dasharray" not in game_picture(Diagram({"X": ()})).svg()
+
+
+def test_an_untested_edge_is_drawn_apart_from_an_absent_and_an_undecided_one():
+    graph = MechanisedGraph(tuple("DXYZU"), (), edges("U>D"), edges("U>D"), edges("Y>D"))
+    picture = mechanised_picture(graph, untested=edges("X>D"))
+    styles = {edge.source - 5: edge.style for edge in picture.edges if edge.id}
+    assert styles == {1: pictures.NOT_TESTED, 2: pictures.MAY_EXIST, 4: pictures.TERMINAL}
+    assert [node.label for node in picture.nodes if node.dashed] == ["X", "Y"]
+    assert {"not tested", "role undecided or not tested"} <= {e.label for e in picture.legend}
+
+
+@pytest.mark.parametrize("draw", [mechanised_picture, pictures.object_picture])
+@pytest.mark.parametrize("links", ["D>X X>D X>U", "D>X X>U U>D", "X>X D>D U>U D>X"])
+def test_object_edges_may_form_cycles(draw, links):
+    picture = draw(MechanisedGraph(tuple("DXU"), edges(links), edges("U>D"), edges("U>D")))
+    assert [node.shape for node in picture.nodes[:3]] == ["square", "circle", "diamond"]
+    assert picture.svg().count('id="object-edge') == len(edges(links))
+    assert_legible(picture)
+
+
+def test_undecided_object_edges_are_drawn_or_if_too_many_marked():
+    graph = MechanisedGraph(tuple(numbered(13)), (), (), ())
+    few = mechanised_picture(graph, undecided_object_edges=[("V0", "V1")])
+    assert [(e.source, e.target) for e in few.edges if e.style == pictures.MAY_EXIST] == [(0, 1)]
+    pairs = itertools.permutations(numbered(12), 2)
+    many = pictures.object_picture(graph, undecided_object_edges=pairs)
+    assert [bool(node.rings) for node in many.nodes] == [True] * 12 + [False]
+
+
+def test_a_large_graph_offers_each_agents_part():
+    names = ("O", "D", "X", "U", "After", "Noise", *numbered(4))
+    links = edges("O>D D>X X>U X>After Noise>U")
+    picture = mechanised_picture(MechanisedGraph(names, links, edges("U>D Noise>D"), edges("U>D")))
+    [part] = picture.parts
+    view = picture.only(part.nodes)
+    assert [node.label for node in view.nodes[:5]] == ["O", "D", "X", "U", "Noise"]
+    assert {"mechanism-edge-5-1", "object-edge-5-3"} <= {edge.id for edge in view.edges}
+    assert_legible(view)
+    assert not mouse().parts
+
+
+def test_a_notebook_shows_a_picture():
+    assert mouse()._repr_svg_().startswith("<svg")
+    assert len(repr(mouse())) < 50
 
 
 def test_agents_are_named_in_their_nodes_when_colours_run_out():

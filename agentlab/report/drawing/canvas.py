@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _DPI = 240
 _MOST_PIXELS = 12e6
-_MARGIN = 8
 
 
 @dataclass(frozen=True)
@@ -89,10 +88,15 @@ class Canvas:
     """Groups from back to front. Lengths are in points, with y upwards."""
 
     groups: tuple[Group, ...]
+    margin: float = 8
+
+    @property
+    def width(self) -> float:
+        return self._frame()[1].real
 
     def _frame(self) -> tuple[complex, complex]:
         low, high = bounds(self.groups)
-        return low - _MARGIN * (1 + 1j), high - low + 2 * _MARGIN * (1 + 1j)
+        return low - self.margin * (1 + 1j), high - low + 2 * self.margin * (1 + 1j)
 
     def svg(self) -> str:
         low, size = self._frame()

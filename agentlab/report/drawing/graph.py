@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -15,7 +15,7 @@ from agentlab.errors import InputError
 from agentlab.report.drawing import lettering
 from agentlab.report.drawing.canvas import Canvas, Group, Line, Stroke, Text, bounds
 from agentlab.report.drawing.layout import Points, place
-from agentlab.report.drawing.routing import route
+from agentlab.report.drawing.routing import loop, route
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,7 +65,7 @@ class EdgeStyle:
 
 @dataclass(frozen=True)
 class Arrow:
-    """An edge between two different nodes, which are given by index."""
+    """An edge between two nodes, which are given by index, or from one to itself."""
 
     source: int
     target: int
@@ -78,6 +78,21 @@ class Arrow:
 class LegendEntry:
     label: str
     sample: Node | EdgeStyle | Ring
+    meaning: str = ""
+    """A longer explanation, for where there is room."""
+
+    def svg(self) -> str:
+        """The sample alone."""
+        extent = Line(np.array([-12 - 6j, 12 + 6j]))
+        return Canvas((Group((extent, *_sample(self.sample, 0j))),), margin=1).svg()
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of the nodes of a large picture, by index, which a page offers as a view."""
+
+    label: str
+    nodes: frozenset[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +113,34 @@ class Picture:
     nodes: tuple[Node, ...]
     edges: tuple[Arrow, ...] = ()
     legend: tuple[LegendEntry, ...] = ()
+    parts: tuple[Part, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Picture of {len(self.nodes)} nodes and {len(self.edges)} edges>"
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def only(self, nodes: Collection[int]) -> Picture:
+        """Those nodes and the edges among them, which keep their ids."""
+        index = {old: new for new, old in enumerate(sorted(nodes))}
+        kept = (self.nodes[old] for old in index)
+        return Picture(
+            tuple(n if n.beside is None else replace(n, beside=index.get(n.beside)) for n in kept),
+            tuple(
+                replace(edge, source=index[edge.source], target=index[edge.target])
+                for edge in self.edges
+                if edge.source in index and edge.target in index
+            ),
+            self.legend,
+        )
 
     def save(self, *paths: str | os.PathLike[str]) -> None:
         """Write each path as SVG, PNG or PDF, according to its suffix."""
         formats = {
             ".svg": lambda: self.svg().encode(),
             ".png": lambda: self._canvas.png(),
-            ".pdf": lambda: self._canvas.pdf(),
+            ".pdf": self.pdf,
         }
         files = [Path(path) for path in paths]
         for file in files:
@@ -117,6 +153,9 @@ class Picture:
         """One `<svg>` element, fit to be a file or a part of an HTML page."""
         return self._canvas.svg()
 
+    def pdf(self) -> bytes:
+        return self._canvas.pdf()
+
     def draw(self, ax: Axes) -> None:
         """Fill `ax` with the picture, keeping its proportions."""
         self._canvas.draw(ax)
@@ -126,17 +165,26 @@ class Picture:
         if not self.nodes:
             return Geometry(np.zeros(0, dtype=complex), (), (), ())
         shapes, sizes = _measure(self.nodes)
-        links = [(edge.source, edge.target) for edge in self.edges]
+        links = [(e.source, e.target) for e in self.edges if e.source != e.target]
         anchors = {i: node.beside for i, node in enumerate(self.nodes) if node.beside is not None}
         grid = place(
             np.array([np.ptp(s.real) + 1j * np.ptp(s.imag) for s in shapes]), links, anchors
         )
         outlines = tuple(shape + centre for shape, centre in zip(shapes, grid.centres, strict=True))
         labels = tuple(map(_label, self.nodes, grid.centres.tolist(), sizes))
-        return Geometry(grid.centres, outlines, labels, tuple(route(grid, outlines, links)))
+        lines = iter(route(grid, outlines, links))
+        routes = (
+            loop(outlines[e.source]) if e.source == e.target else next(lines) for e in self.edges
+        )
+        return Geometry(grid.centres, outlines, labels, tuple(routes))
 
     @cached_property
     def _canvas(self) -> Canvas:
+        graph = self.without_legend.groups
+        return Canvas((*graph, *_legend(self.legend, *bounds(graph))))
+
+    @cached_property
+    def without_legend(self) -> Canvas:
         geometry = self.geometry
         names = [lettering.plain(node.label) for node in self.nodes]
         edges = [
@@ -149,8 +197,7 @@ class Picture:
                 self.nodes, geometry.outlines, geometry.labels, strict=True
             )
         ]
-        graph = (*edges, *nodes)
-        return Canvas((*graph, *_legend(self.legend, *bounds(graph))))
+        return Canvas((*edges, *nodes))
 
 
 def _label(node: Node, centre: complex, size: float) -> tuple[Text, ...]:
@@ -265,20 +312,22 @@ def _legend(entries: tuple[LegendEntry, ...], low: complex, high: complex) -> It
     """A column to the right of the graph, whose corners are `low` and `high`."""
     step = 13.5
     top = complex(high.real + 34, (low + high).imag / 2 + step * (len(entries) - 1) / 2)
-    samples = {
+    for row, entry in enumerate(entries):
+        at = top - 1j * step * row
+        label = Text(lettering.plain(entry.label), at + 17, 8, BLACK, centred=False)
+        yield Group((*_sample(entry.sample, at), label))
+
+
+def _sample(sample: Node | EdgeStyle | Ring, at: complex) -> tuple[Line, ...]:
+    line = at + np.linspace(-12, 12, 25, dtype=complex)
+    if isinstance(sample, EdgeStyle):
+        return _arrow(line, sample)
+    if isinstance(sample, Ring):
+        return (Line(line[[0, -1]], sample.stroke),)
+    outlines = {
         "circle": 4.6 * _CIRCLE,
         "square": 4.3 * _SQUARE,
         "diamond": 5.6 * _DIAMOND,
         "pill": _pill(7, 4.3, 3.5),
     }
-    for row, entry in enumerate(entries):
-        at, sample = top - 1j * step * row, entry.sample
-        line = at + np.linspace(-12, 12, 25, dtype=complex)
-        match sample:
-            case EdgeStyle():
-                marks = _arrow(line, sample)
-            case Ring():
-                marks = (Line(line[[0, -1]], sample.stroke),)
-            case Node():
-                marks = tuple(_body(sample, at + samples[sample.shape], weight=0.7))
-        yield Group((*marks, Text(lettering.plain(entry.label), at + 17, 8, BLACK, centred=False)))
+    return tuple(_body(sample, at + outlines[sample.shape], weight=0.7))

@@ -49,6 +49,15 @@ def route(grid: Grid, outlines: Sequence[Points], links: Sequence[Link]) -> list
     return [lines[index] for index in range(len(links))]
 
 
+def loop(outline: Points) -> Points:
+    """A line that leaves an outline at its upper right, and comes back to it."""
+    centre = outline.mean()
+    ray = centre + np.exp(0.25j * np.pi) * np.linspace(2 * abs(outline - centre).max(), 0, 30)
+    middle = _cut(ray, outline)[-1] + 4 + 4j
+    circle = middle + 9 * np.exp(1j * np.pi * np.linspace(1.25, -0.75, 40))
+    return np.append(_cut(circle[19::-1], outline)[::-1], _cut(circle[20:], outline))
+
+
 def distance(points: Points, outline: Points) -> NDArray[np.float64]:
     """How far points lie beyond the sides of a convex outline; negative inside it."""
     sides = np.roll(outline, -1) - outline

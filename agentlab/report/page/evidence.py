@@ -121,7 +121,7 @@ class EdgeList:
             if paired := c.get("paired"):
                 seeds = f"After {paired} pairs, each run has its own seed and counts by itself"
             means = f"mean {c['mean_a']:.2f} in arm A, {c['mean_b']:.2f} in arm B"
-            yield tag("p.measure", f"{c['measure']} after each training: {means}")
+            yield tag("p.measure", f"{c['measure']} in each {words.unit(c)[:-1]}: {means}")
             yield _plot(c, c.get("margin", self.margin))
             yield tag("p", f"{words.sentence(words.effect(c))} {seeds}.")
 
@@ -160,7 +160,7 @@ def _plot(comparison: Record, margin: float) -> Html:
     a, b, pairs = comparison["by_seed_a"], comparison["by_seed_b"], comparison["pairs"]
     low, effect, high = (across(comparison[key]) for key in ("low", "effect", "high"))
     levels = {f"{p:g}": round(bottom - height * p) for p in (0, 0.5, 1)}
-    seeds = f"{len(a)} seeds of {pairs}" if len(a) < pairs else f"{len(a)} seeds"
+    seeds = f"{len(a)} {words.unit(comparison)}" + f" of {pairs}" * (len(a) < pairs)
     labels = [
         *((text, left - 14, y + 4) for text, y in levels.items()),
         (seeds, across(0), bottom + 17),

@@ -13,61 +13,13 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from urllib.parse import quote
 
+from agentlab.report import words
 from agentlab.report.drawing.pictures import Picture
 from agentlab.report.page.evidence import EdgeList
 from agentlab.report.page.markup import Content, Html, join, tag
-from agentlab.report.words import Record
+from agentlab.report.page.parts import Bar, Citation, Link, Plot, Section, Table
 
-
-@dataclass(frozen=True)
-class Link:
-    """A cell of a `Table` that leads to another file."""
-
-    text: str
-    href: str
-    """A path relative to the page, with forward slashes. It is percent-encoded when written."""
-
-    def __post_init__(self) -> None:
-        if self.href.startswith("/"):
-            raise ValueError(f"a link must be relative to its page, not {self.href!r}")
-
-
-@dataclass(frozen=True)
-class Table:
-    caption: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    folded: bool = False
-
-
-@dataclass(frozen=True)
-class Plot:
-    caption: str
-    png: bytes
-
-
-@dataclass(frozen=True)
-class Section:
-    """One verdict with its graphs and evidence. All text is shown as it is, never read as HTML."""
-
-    title: str = ""
-    text: str = ""
-    pictures: Mapping[str, Picture] = field(default_factory=dict)
-    """By caption. An edge of a `mechanised_picture` opens its evidence when it is clicked."""
-    variables: Sequence[str] = ()
-    """In the order of the pictured graph."""
-    findings: Sequence[Record] = ()
-    comparisons: Sequence[Record] = ()
-    """The records that `findings` cite by position."""
-    margin: float = 0
-    """The margin that the comparisons were judged against. Required with `findings`."""
-    remarks: Mapping[str, Mapping[str, tuple[str, str]]] = field(default_factory=dict)
-    """Groups of edges whose evidence is only words: by heading and arrow id, a label and a text."""
-    extras: Sequence[str | Table | Plot] = ()
-
-    def __post_init__(self) -> None:
-        if self.findings and not self.margin:
-            raise ValueError("a section with findings needs their margin")
+__all__ = ["Bar", "Citation", "Link", "Page", "Plot", "Section", "Table"]
 
 
 @dataclass(frozen=True)
@@ -77,6 +29,9 @@ class Page:
     """The verdict. Lines after the first add to it."""
     small_print: Sequence[str]
     sections: Sequence[Section]
+    citation: Citation | None = None
+    terms: Mapping[str, str] = field(default_factory=dict)
+    """Words to define where the page first uses them, beside or in place of the glossary's."""
 
     def html(self) -> str:
         """A whole document. The browser is told to fetch nothing, and to run no other script."""
@@ -139,7 +94,12 @@ def _image(kind: str, data: bytes, caption: str) -> Html:
 def _edges(section: Section) -> Iterator[Content]:
     if section.findings or section.remarks:
         yield tag("p.aside", "Choose an edge, here or in a graph, to see its evidence.")
-    listed = EdgeList(section.variables, section.findings, section.comparisons, section.margin)
+    listed = EdgeList(
+        section.variables,
+        section.findings,
+        words.in_units(section.comparisons, section.unit),
+        section.margin,
+    )
     yield from listed.targets()
     for heading, remarks in section.remarks.items():
         edges = (
