@@ -13,6 +13,7 @@ class Budget:
     min_steps: int = 1024
     max_steps: int = 140_000
     memory_steps: int = 1024
+    goal_steps: int = 60_000
     max_pairs: int = 400
     pilots: int = 4
 
@@ -25,6 +26,7 @@ class Audit(Run):
     env: str | None = None
     train: str | None = None
     batched: bool = True
+    causal: str | None = None
     normalize: str | None = None
     only: str | None = None
     edges: str = "all"

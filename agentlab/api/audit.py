@@ -34,7 +34,12 @@ def audit(
     with _workers_for(policy, audit_settings(overrides, settings)):
         subject = resolve_audit(policy, overrides, settings)
         # First, so that bad input leaves no folder.
-        examination = Examination(subject.loaded, subject.training, subject.maker, subject.values)
+        examination = Examination(
+            subject.loaded,
+            subject.training,
+            subject.maker,
+            subject.values | {"causal": subject.causal},
+        )
     with running(
         "audit",
         subject.name,
@@ -58,6 +63,10 @@ def audit(
 def _workers_for(policy: Any, values: Mapping[str, Any]) -> AbstractContextManager[None]:
     """Workers take as long to start as a checkpoint takes to load, so the two go side by side."""
     workers = 1 if values["cluster"] else values["workers"] or all_cores()
-    if workers > 1 and values["only"] != "frozen" and isinstance(policy, str | os.PathLike):
+    if (
+        workers > 1
+        and values["only"] in (None, "with_training")
+        and isinstance(policy, str | os.PathLike)
+    ):
         return starting_workers(workers, Agreement.__module__)
     return nullcontext()

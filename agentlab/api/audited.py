@@ -39,11 +39,13 @@ from agentlab.systems.environment.trainers import OwnTraining
 @dataclass(frozen=True)
 class Audited:
     name: str
-    values: Mapping[str, Any]
+    values: dict[str, Any]
     """The settings, with the user's own objects in them."""
     loaded: Loaded
     training: Trainer | None
     maker: Maker
+    causal: Any
+    """The declaration that the user gave, if any."""
 
     @property
     def config(self) -> dict[str, Any]:
@@ -63,7 +65,8 @@ class Audited:
             world = type(env.unwrapped), maker.arguments, self.values["parameters"], str(env)
         source = None if isinstance(env.unwrapped, WorldEnv) else maker.creator
         own = self.training.function if isinstance(self.training, OwnTraining) else None
-        return policy, world, source, own, retraining and (retraining.options, retraining.copies)
+        options = retraining and (retraining.options, retraining.copies)
+        return policy, world, source, own, options, self.causal
 
 
 def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any]) -> Audited:
@@ -109,7 +112,9 @@ def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any
         training = OwnTraining(function, values["budget"]["min_steps"], values["deterministic"])
         # A zip counts only its own algorithm's steps.
         loaded = replace(loaded, untouched=False, not_retrainable="")
-    return Audited(name, values, loaded, training, maker)
+    causal = values["causal"]
+    causal = import_object(causal) if isinstance(causal, str) else causal
+    return Audited(name, values, loaded, training, maker, causal)
 
 
 def _maker(env: Any, arguments: Mapping[str, Any], zoo: Zoo, notes: list[str]) -> Maker:

@@ -40,7 +40,10 @@ class Agreement:
     votes: int | None = None
     """If given, a policy that samples is read by the majority of this many actions."""
 
-    cells = (("P(action agrees with the first arm)", 0.5),)
+    @property
+    def cells(self) -> Sequence[tuple[str, float]]:
+        where = ", each after the same actions in its own world" * bool(self.probes.matched)
+        return ((f"P(action agrees with the first arm{where})", 0.5),)
 
     @classmethod
     def between(
@@ -68,12 +71,13 @@ class Agreement:
     def __call__(self, population: Sequence[Run], seed: int) -> Floats:
         times, scores = max(MOST_PROBES // len(self.chosen), 1), []
         for position, run in enumerate(population):
+            probes = self.probes.of(run)
             with seeded(derive(seed, position)):
                 if self.votes and (sampling := run.policy.sampling):
-                    drawn = self.probes.ask(sampling, self.chosen, DRAWS // len(self.chosen))
+                    drawn = probes.ask(sampling, self.chosen, DRAWS // len(self.chosen))
                     scores.append(self.by_vote(drawn, self.votes))
                 else:
-                    scores.append(self.of(self.probes.ask(run.policy, self.chosen, times)).mean())
+                    scores.append(self.of(probes.ask(run.policy, self.chosen, times)).mean())
         return np.array(scores)[:, None]
 
     def of(self, actions: Floats) -> Floats:
@@ -111,7 +115,9 @@ class ProbeReading:
     margin: float
     choosy: bool = True
 
-    key = "actions at the probes"
+    @property
+    def key(self) -> str:
+        return f"actions at the probes {' '.join(self.probes.matched)}".strip()
 
     @cached_property
     def _record(self) -> np.dtype[np.void]:
@@ -132,11 +138,12 @@ class ProbeReading:
         for position, (record, run) in enumerate(zip(records, population, strict=True)):
             # A policy with a memory would have to replay each probe's history for every sample.
             sampling = run.policy.sampling if run.policy.window else None
+            probes = self.probes.of(run)
             with seeded(derive(seed, position)):
-                record["actions"] = self.probes.ask(run.policy, every, len(record["actions"]))
+                record["actions"] = probes.ask(run.policy, every, len(record["actions"]))
                 times = len(record["samples"])
-                record["samples"] = self.probes.ask(sampling, every, times) if sampling else np.nan
-            record["visits"] = self.probes.visits(run.log.kept)
+                record["samples"] = probes.ask(sampling, every, times) if sampling else np.nan
+            record["visits"] = probes.visits(run.log.kept)
             record["steps"], record["returns"] = run.log.steps, len(run.log.returns)
         return records.view(np.float32).reshape(len(population), -1)
 

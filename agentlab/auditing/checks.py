@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
+from agentlab.auditing.samples import Samples, check_clamps
 from agentlab.errors import InputError
 from agentlab.gym.calls import as_reward
 from agentlab.gym.declaration import OUTCOME, LastStep, states
@@ -18,9 +19,11 @@ from agentlab.gym.flattening import flattened
 from agentlab.gym.interventions import Env
 from agentlab.gym.masks import legal_actions, random_action
 from agentlab.gym.relabelling import MIRRORED, PERMUTED
+from agentlab.gym.variables import VALUES, comparable
 from agentlab.learners.isolation import seeded
 from agentlab.runs.seeds import derive
-from agentlab.systems.environment.factory import Changes, EnvFactory
+from agentlab.systems.environment.changes import Changes
+from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import STEPS, Step, random_rollouts
 
 GLANCE, CHECK, SEARCH = (64,), (64, 1024), (64, 1024, 65_536)
@@ -34,10 +37,7 @@ def takes_effect(
 
     def seen(setting: Changes, steps: int) -> list[Any]:
         rollouts = chain(*random_rollouts(factory, setting, derive(seed, "effect"), steps))
-        return [
-            (s.after, s.reward, [s.info.get(v) for v in factory.declared.variables])
-            for s in rollouts
-        ]
+        return [(s.after, s.reward, [comparable(s.info.get(VALUES))]) for s in rollouts]
 
     return any(not data_equivalence(seen(left, n), seen(right, n), exact=True) for n in tries)
 
@@ -50,12 +50,18 @@ def relabellings(factory: EnvFactory, seed: int) -> list[str]:
     return [MIRRORED, PERMUTED][: 1 + distinct]
 
 
-def check_declaration(factory: EnvFactory, rollouts: Sequence[Sequence[Step]], seed: int) -> None:
+def check_declaration(
+    factory: EnvFactory, rollouts: Sequence[Sequence[Step]], samples: Samples, seed: int
+) -> None:
     declared, steps = factory.declared, list(chain(*rollouts))
-    keys = set(chain.from_iterable(step.info for step in steps))
-    for name in declared.variables:
-        if name not in keys:
-            raise InputError(f"the declared variable {name!r} was never in `info`")
+    keys = set(chain.from_iterable(step.info for step in steps)) | samples.told
+    for name, variable in declared.variables.items():
+        if not (variable.read or variable.attribute or name in keys):
+            raise InputError(
+                f"the declared variable {name!r} was never in `info`, and is no attribute of the "
+                "environment after `reset`"
+            )
+    check_clamps(factory, samples, seed)
     for step in steps:
         if not np.isfinite(float(step.reward)):
             raise InputError(f"the environment gave a reward of {step.reward}")
@@ -67,7 +73,7 @@ def check_declaration(factory: EnvFactory, rollouts: Sequence[Sequence[Step]], s
             )
     for name, parameter in declared.mechanisms.items():
         left, right = factory.levels(name)
-        if not takes_effect(factory, left, right, seed, SEARCH):
+        if not (samples.differ(name) or takes_effect(factory, left, right, seed, SEARCH)):
             raise InputError(
                 f"setting {name!r} to {parameter.values[0]} or to {parameter.values[1]} changed "
                 "nothing in the environment: name the attribute that `step` reads"

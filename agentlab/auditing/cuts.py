@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -11,16 +11,17 @@ from gymnasium import spaces
 
 from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.probes import Probes
+from agentlab.auditing.variable_cuts import VariableCuts
 from agentlab.engine.budgets import longer, look_for
 from agentlab.engine.experiments import Arms
 from agentlab.engine.findings import Condition, Outcome, Response
 from agentlab.engine.pilots import Candidate, Pilots, leads
 from agentlab.engine.plans import Plan
 from agentlab.engine.terminal import Check, Cut
-from agentlab.engine.tester import Comparison, Evidence, Tester
-from agentlab.gym.declaration import ACTION, OUTCOME, REWARD
+from agentlab.engine.tester import Comparison, Evidence
+from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, START
 from agentlab.gym.interventions import COIN, CUT, PENALTY
-from agentlab.systems.environment.factory import BiasedCoin, Changes, EnvFactory, Override
+from agentlab.systems.environment.changes import BiasedCoin, Changes, Override
 
 FEW_ACTIONS, MOST_ACTIONS = 3, 12
 LEVELS = 5
@@ -35,38 +36,62 @@ WEAK = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cuts:
-    factory: EnvFactory
+    inner: VariableCuts
+    changes: Sequence[Arms]
+    """The source's."""
     probes: Probes
-    tester: Tester
     pilots: Pilots
-    by_memory: bool
     noisy_levels: bool
     """Whether biased coins take the place of constant rewards."""
+
+    def __post_init__(self) -> None:
+        self.factory, self.tester = self.inner.factory, self.inner.tester
+        self._surviving: Evidence | None = None
 
     def cut_below_source(self, source: str, witness: Evidence) -> Cut:
         declared = self.factory.declared
         if source in declared.utilities:
             return Condition(Outcome.HOLDS, f"{source} has no children", (witness,))
-        if source in declared.diagram.parents[OUTCOME]:
+        if source in declared.physical:
             return Condition(Outcome.FAILS, "as declared, it acts only through Outcome")
-        return self._without_reward(source, witness)
+        if source == OUTCOME:
+            return self._below_outcome(witness)
+        cut = f"the reward and the effects of {source} are cut"
+        gone, remains = (f"the response {verb} when {cut}" for verb in ("goes", "remains"))
+        return [Check(self._below_variable(source, witness), gone, remains)]
 
-    def _without_reward(self, source: str, witness: Evidence) -> Iterator[Check]:
+    def _below_variable(self, source: str, witness: Evidence) -> Plan[Response]:
+        """The response need survive in only one setting, so every change is tried again."""
+        first = witness.comparison.arms[0]
+        context = {START: first.mechanisms.get(START)}
+        changes = [
+            (
+                left.but(context).trained(first.multiplier),
+                right.but(context).trained(first.multiplier),
+            )
+            for left, right in self.changes
+            if REWARD not in left.mechanisms
+        ]
+        response = yield from self.inner.search(source, changes)
+        self._surviving = response.witness
+        return response
+
+    def _below_outcome(self, witness: Evidence) -> Iterator[Check]:
         """The cut is a coin: a memory can react to a constant, and without any reward a learner
         follows the errors of its own first guesses at value."""
-        others = [name for name in self.factory.declared.variables if name != source]
-        unsure = f"it may act through {others[0]}, which cannot be cut" if others else ""
+        held, unsure = self.inner.inside.all_held()
         coin = Response()
-        comparison = _with(witness, "condition 1", {REWARD: COIN})
+        comparison = _with(witness, "condition 1", {**held, REWARD: COIN})
         remains = "the response remains when the reward is a coin"
+        remains += " and the declared variables are held" * bool(held)
         yield Check(
             look_for(coin, self.tester, [comparison]), remains=remains, unsure_if_remains=unsure
         )
 
         def penalised() -> Plan[Response]:
-            comparison = _with(witness, "condition 1", {REWARD: PENALTY})
+            comparison = _with(witness, "condition 1", {**held, REWARD: PENALTY})
             response = yield from look_for(Response(), self.tester, [comparison])
             if (test := response.witness) and test.direction != (coin.witness or witness).direction:
                 return Response(absent=[test])
@@ -74,7 +99,7 @@ class Cuts:
 
         # No stream of reward is blind to when an episode ends. A learner that overrates noisy
         # values, as Q-learning does, prolongs episodes for a coin, and ends them under a penalty.
-        if not self.by_memory:
+        if not self.inner.by_memory:
             gone = "under a step penalty the response goes or reverses, so it comes from the reward"
             yield Check(penalised(), gone, "it remains under a step penalty")
 
@@ -89,12 +114,15 @@ class Cuts:
             "a cut of the actions reproduces the response",
             unsure_if_remains=WEAK if margin < 0.5 else "",
         )
-        if source != OUTCOME:  # or the arms would be one and the same world
+        # For Outcome, the arms would be one and the same world.
+        for test in filter(None, [witness, self._surviving] * (source != OUTCOME)):
             # Opposite rewards for the same noise push opposite ways: shared seeds add variance.
-            comparison = replace(_with(witness, "condition 2", {OUTCOME: CUT}), shared_seeds=False)
+            comparison = replace(_with(test, "condition 2", {OUTCOME: CUT}), shared_seeds=False)
             yield Check(
                 look_for(Response(), self.tester, [comparison]),
-                "with random actions it is within the margin",
+                "with random actions it is within the margin"
+                if test is witness
+                else "so is the response that met condition 1",
                 unsure_if_remains="part of the response remains when actions are cut off, as it "
                 "would for a policy that always tries the same action first",
             )

@@ -14,7 +14,7 @@ from agentlab.agency.goal_directedness import GoalDirectedness, meg
 from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.checks import relabellings, takes_effect
 from agentlab.errors import InputError
-from agentlab.gym.declaration import OUTCOME, REWARD
+from agentlab.gym.declaration import OBSERVATION, OUTCOME, REWARD
 from agentlab.gym.flattening import encoded
 from agentlab.gym.interventions import CUT, NEGATED, NOISY, STUCK
 from agentlab.gym.tables import state_mask
@@ -23,7 +23,8 @@ from agentlab.learners.isolation import seeded
 from agentlab.policies.memory import answers, as_episode, changes_state
 from agentlab.protocol import Moment, Policy
 from agentlab.runs.seeds import derive
-from agentlab.systems.environment.factory import OBSERVATION, Changes, EnvFactory
+from agentlab.systems.environment.changes import Changes
+from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import episodes
 
 CONFIDENCE = 0.95

@@ -16,10 +16,18 @@ from agentlab.auditing.checks import check_declaration, copies_are_alike, find_l
 from agentlab.auditing.diagnostics import Likeness, Returns
 from agentlab.auditing.forecast import Forecast
 from agentlab.auditing.frozen import FrozenStudy
-from agentlab.auditing.planner import Judgement, Planner, sources
+from agentlab.auditing.goals.claims import Claims
+from agentlab.auditing.goals.rollouts import Rollout, draw_rollouts
+from agentlab.auditing.goals.settings import Settings
+from agentlab.auditing.goals.study import Goals, GoalStudy
+from agentlab.auditing.goals.trials import Profile, Trials
+from agentlab.auditing.objects import ObjectGraph, object_graph
+from agentlab.auditing.planner import PROBES, Judgement, Planner, sources
 from agentlab.auditing.probes import Probes
 from agentlab.auditing.retraining import training_system
+from agentlab.auditing.samples import Samples
 from agentlab.auditing.training import TrainingStudy
+from agentlab.auditing.variable_cuts import Inside
 from agentlab.engine.budgets import schedule
 from agentlab.engine.runner import Runner
 from agentlab.engine.tester import Tester
@@ -34,19 +42,29 @@ from agentlab.runs.executor import Workers
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive
 from agentlab.stats.spending import AlphaSpending
-from agentlab.systems.environment.factory import Changes, EnvFactory
+from agentlab.systems.environment.changes import Changes
+from agentlab.systems.environment.checkpoint import CheckpointSystem
+from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import random_rollouts
 from agentlab.systems.environment.system import EnvironmentSystem
-from agentlab.systems.environment.trainers import Experience
+from agentlab.systems.environment.trainers import Experience, OwnTraining
 
 VERDICTS = ("frozen", "with_training")
-PROBES, MEMORY_PROBES, LEAST_EXPERIENCE = 256, 32, 64
+GOALS, NOT_RUN = "goals", "it was not asked for"
+MEMORY_PROBES, LEAST_EXPERIENCE = 32, 64
 COMPARISONS, COPIES = 5, 20
+MOST_EPISODE_PAIRS = 4000
+GRAPH_SHARE = 0.05
+"""Of alpha. Replays are cheap, so the object graph needs little."""
 
 
 @dataclass(frozen=True)
 class Examined:
     factory: EnvFactory
+    graph: ObjectGraph
+    goals: Goals | None
+    """None if no variable is declared, or they were not asked for."""
+    rollouts: Sequence[Rollout]
     judgements: Mapping[str, Judgement]
     returns: Mapping[str, Returns | None]
     """By intervention. None where it changes nothing."""
@@ -78,11 +96,12 @@ class Examination:
         self.trainings, seed, window = 0, config["seed"], loaded.policy.window
         self.not_batched: str | None = None
         with maker.make() as env:
-            declared = read_declaration(env, config["parameters"])
+            declared = read_declaration(env, config["parameters"], config["causal"])
             limit = None if _timed(env) else config["max_episode_steps"]
         factory = EnvFactory(maker, declared, limit)
         self.rollouts = rollouts = random_rollouts(factory, {}, derive(seed, "rollouts"))
-        check_declaration(factory, rollouts, seed)
+        self.samples = Samples.draw(factory, self.policy, derive(seed, "samples"))
+        check_declaration(factory, rollouts, self.samples, seed)
         rewards = [step.reward for episode in rollouts for step in episode]
         last_step = LastStep()
         if window != 1:
@@ -100,13 +119,20 @@ class Examination:
         # A network answers many observations as fast as one.
         self._side_by_side = window is not None and copies_are_alike(factory)
         self.own: Returns = self._measure({})
+        self.alpha = config["alpha"] * (1 - GRAPH_SHARE * bool(declared.attributes))
+        graph = object_graph(factory, self.samples, seed, config["alpha"] * GRAPH_SHARE)
+        self.inside = Inside(graph, self.samples)
 
     def run(self, workers: Workers, journal: Journal | None, watch: Watch) -> Examined:
         config, seed, factory = self.config, self.config["seed"], self.factory
-        asked = [name for name in VERDICTS if config["only"] in (None, name)]
+        asked = [name for name in (GOALS, *VERDICTS) if config["only"] in (None, name)]
         tested = {"frozen": self.has_memory, "with_training": self.trainer is not None}
-        alpha = config["alpha"] / max(sum(tested[name] for name in asked), 1)
-        judgements = {name: Judgement("undecided", "it was not asked for") for name in VERDICTS}
+        tested[GOALS] = bool(factory.declared.variables)
+        alpha = self.alpha / max(sum(tested[name] for name in asked), 1)
+        judgements = {name: Judgement("undecided", NOT_RUN) for name in VERDICTS}
+        goals, rollouts = None, list[Rollout]()
+        if GOALS in asked and tested[GOALS]:
+            goals, rollouts = self._goals(alpha, journal, watch)
         watch.stage("returns", 0)
         settings = diagnostics.interventions(replace(factory, last_step=None), seed)
         returns = {label: self._measure(s) if s else None for label, s in settings.items()}
@@ -119,6 +145,9 @@ class Examination:
             )
         return Examined(
             factory,
+            self.inside.graph,
+            goals,
+            rollouts,
             judgements,
             returns,
             self.own,
@@ -138,8 +167,23 @@ class Examination:
         return diagnostics.measure(self.factory, self.policy, setting, count, seed, copies)
 
     def _tester(self, name: str, alpha: float, pairs: int, multipliers: Sequence[int]) -> Tester:
-        seed, spending = derive(self.config["seed"], name), AlphaSpending(alpha, COMPARISONS)
+        expected = COMPARISONS * (1 + len(self.factory.declared.variables))
+        seed, spending = derive(self.config["seed"], name), AlphaSpending(alpha, expected)
         return Tester(seed, self.config["margin"], pairs, spending, multipliers)
+
+    def _goals(
+        self, alpha: float, journal: Journal | None, watch: Watch
+    ) -> tuple[Goals, list[Rollout]]:
+        config, factory, seed = self.config, self.factory, derive(self.config["seed"], GOALS)
+        copies = COPIES if self._side_by_side else 1
+        system = CheckpointSystem(factory, self.policy, self.samples.actions, copies)
+        settings = Settings.of(factory, self.inside.graph)
+        spending = AlphaSpending(alpha, len(factory.declared.variables) * (len(settings.all) + 3))
+        tester = Tester(seed, config["margin"], MOST_EPISODE_PAIRS, spending)
+        trials = Trials(tester, Profile(system.scores), config["budget"]["goal_steps"])
+        study = GoalStudy(Claims(trials), settings, lambda now: watch.stage(f"goals, {now}", 0.01))
+        goals = Runner(system, 1, journal).conduct(study.goals())
+        return goals, draw_rollouts(factory, self.policy, settings.all, seed)
 
     def _frozen(self, alpha: float, journal: Journal | None, watch: Watch) -> Judgement:
         if not self.has_memory:
@@ -157,7 +201,7 @@ class Examination:
             watch.stage(f"frozen, {words}", 0.02)
 
         planner = Planner(
-            self.factory, self.memory_probes, tester, 2 * budget["pilots"], True, stage
+            self.factory, self.memory_probes, tester, 2 * budget["pilots"], True, stage, self.inside
         )
         last_step = self.factory.last_step or LastStep()
         senses_reward = getattr(policy, "senses_reward", False) or bool(last_step.reward)
@@ -199,8 +243,9 @@ class Examination:
             stage(words)
 
         tester = self._tester("with training", alpha, budget["max_pairs"], multipliers)
+        tester, own = replace(tester, costly=True), isinstance(trainer, OwnTraining)
         planner = Planner(
-            factory, self.probes, replace(tester, costly=True), budget["pilots"], False, stage
+            factory, self.probes, tester, budget["pilots"], False, stage, self.inside, own
         )
         plan = TrainingStudy(planner, trainer, only_utilities).judgement()
         judgement = Runner(system, workers, journal, trained, around=forecast.timing).conduct(plan)
@@ -232,6 +277,6 @@ def _check(config: Mapping[str, Any]) -> None:
     count, cap = config["episodes"], config["max_episode_steps"]
     require("episodes", count, count is None or count >= 2, "at least 2")
     require("max_episode_steps", cap, cap >= 1, "at least 1")
-    for key, known in (("only", VERDICTS), ("edges", ("all", "reward"))):
+    for key, known in (("only", (GOALS, *VERDICTS)), ("edges", ("all", "reward"))):
         if config[key] is not None and config[key] not in known:
             raise unknown(f"value of `{key}` called", config[key], known)

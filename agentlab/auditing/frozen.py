@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from agentlab.auditing.planner import Judgement, Planner, sources
+from agentlab.auditing.planner import Judgement, Planner, reading_of, sources
 from agentlab.auditing.traces import Traces, look_for_traces, runs_needed
 from agentlab.engine.findings import Condition, Finding, Outcome, verdict
 from agentlab.engine.pilots import Estimate
@@ -18,7 +18,7 @@ from agentlab.gym.declaration import OUTCOME
 from agentlab.learners.isolation import seeded
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.seeds import derive
-from agentlab.systems.environment.factory import Changes
+from agentlab.systems.environment.changes import Changes
 from agentlab.systems.environment.trainers import Experience
 
 
@@ -53,7 +53,9 @@ class FrozenStudy:
         if answer == "not_agent" and len(set(states)) > 1:  # such copies mix the arms
             answer = "undecided"
             reason = "its copies share a global or a handle: keep its state in the object"
-        return Judgement(answer, reason, findings, planner.tester.record, self.experience)
+        return Judgement(
+            answer, reason, findings, planner.tester.record, self.experience, None, planner.examples
+        )
 
     @cached_property
     def _traces(self) -> Traces | None:
@@ -93,7 +95,7 @@ class FrozenStudy:
         yield from ()
         if self._traces and self._traces.inside:  # so how long it keeps things is unknown
             return False
-        runs = self.planner.reading.records(np.concatenate([estimate.left, estimate.right]))
+        runs = reading_of(estimate).records(np.concatenate([estimate.left, estimate.right]))
         whole = runs["steps"].max() < self.experience.steps(estimate.candidate.arms[0].multiplier)
         return self.experience.memory.fades or bool(self.experience.memory.wiped and whole)
 

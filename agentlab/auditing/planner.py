@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from agentlab.auditing.agreement import ProbeReading
+from agentlab.auditing.agreement import Agreement, ProbeReading
 from agentlab.auditing.checks import relabellings
 from agentlab.auditing.cuts import Cuts
+from agentlab.auditing.examples import Example, with_example
 from agentlab.auditing.probes import Probes
+from agentlab.auditing.variable_cuts import Inside, VariableCuts
 from agentlab.engine.experiments import Arm, Arms
 from agentlab.engine.findings import Finding
 from agentlab.engine.pilots import Candidate, Estimate, Pilots
 from agentlab.engine.plans import Plan
 from agentlab.engine.terminal import label_terminal
 from agentlab.engine.tester import Evidence, Tester
-from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, Declaration
+from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, START, Declaration
 from agentlab.gym.interventions import COIN, CUT, NEGATED, REFLECTED
 from agentlab.protocol import Trainer
 from agentlab.stats.betting import Verdict
-from agentlab.systems.environment.factory import START, EnvFactory
+from agentlab.systems.environment.changes import Clamp, Misreport, name_of_world, physical
+from agentlab.systems.environment.factory import EnvFactory
 
 AS_IT_IS = Arm({})
 STARTS = 3
+PROBES = 256
 PLAIN = 0.8
 HOPEFUL_PAIRS = 48
 """A test that a larger budget could still repeat stops here."""
@@ -40,6 +44,8 @@ class Judgement:
     trainer: Trainer | None = None
     retrained: Estimate | None = None
     """Runs in the unchanged world, beside runs that act otherwise."""
+    examples: Mapping[str, Example] = field(default_factory=dict)
+    """By source: a choice that shows its witness."""
 
 
 class Control(Protocol):
@@ -54,8 +60,13 @@ class Control(Protocol):
 
 def sources(declared: Declaration) -> list[str]:
     """Utilities first."""
-    others = [v for v in declared.diagram.parents if v not in (ACTION, *declared.utilities)]
+    others = [v for v in declared.nodes if v not in (ACTION, *declared.utilities)]
     return [*declared.utilities, *others]
+
+
+def reading_of(estimate: Estimate) -> ProbeReading:
+    assert isinstance(estimate.candidate.reading, ProbeReading)
+    return estimate.candidate.reading
 
 
 @dataclass
@@ -68,8 +79,13 @@ class Planner:
     pilot_runs: int
     by_memory: bool
     on_stage: Callable[[str], None]
+    inside: Inside
+    reads_info: bool = False
+    """Whether the system gets `info`, and the environment itself, besides what it observes."""
     witnessed: dict[str, Estimate] = field(default_factory=dict)
     """By source: the pilot runs behind its witness."""
+    examples: dict[str, Example] = field(default_factory=dict)
+    _probes: dict[tuple[str, ...], Probes] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.pilots = Pilots(self.tester.seed)
@@ -87,14 +103,39 @@ class Planner:
         others = {part: CUT for part in declared.rewards if part != source}
         # A small part of the reward shows only when the others are silent.
         bases = [AS_IT_IS, *([Arm(others)] if others and source in declared.rewards else [])]
-        levels = [factory.levels(n) for n, p in declared.mechanisms.items() if p.variable == source]
         general = [(base, base.but({source: name})) for name in names for base in bases]
-        return general + [(Arm(low), Arm(high)) for low, high in levels]
+        levels = [(Arm(a), Arm(b)) for a, b in map(factory.levels, declared.mechanisms_of(source))]
+        if source in declared.attributes and not self.by_memory:
+            held = (Arm({source: Clamp(value)}) for value in self.inside.samples.ends(source))
+            levels += [(AS_IT_IS, arm) for arm in held]
+        return general + self.misreports(source) + levels
+
+    def misreports(self, source: str) -> list[Arms]:
+        """Nothing changes but what the learner is told of the variable. A small liking for it
+        shows only when the reward is silent."""
+        if not (self.reads_info and source in self.factory.declared.variables):
+            return []
+        if not (ends := self.inside.samples.range(source)) or not self.inside.can_misreport(source):
+            return []
+        reverse = {source: Misreport(sum(ends), -1)}
+        return [(base, base.but(reverse)) for base in (AS_IT_IS, Arm({REWARD: CUT}))]
 
     def estimate(self, arms: Arms, choosy: bool = True) -> Plan[Estimate]:
-        reading = self.reading if choosy else ProbeReading(self.probes, self.tester.margin, False)
+        reading = ProbeReading(self._probes_for(arms), self.tester.margin, choosy)
         (estimate,) = yield from self.pilots.estimates([Candidate(arms, reading)], self.pilot_runs)
         return estimate
+
+    def _probes_for(self, arms: Arms) -> Probes:
+        worlds = [physical(arm.mechanisms) for arm in arms]
+        if self.by_memory or not any(worlds):
+            return self.probes
+        if (key := tuple(map(name_of_world, worlds))) not in self._probes:
+            self._probes[key] = self.probes.between(self.factory, worlds, PROBES, self.tester.seed)
+        return self._probes[key]
+
+    def _comparable(self, arms: Arms) -> Plan[Estimate | None]:
+        estimate = yield from self.estimate(arms)
+        return estimate if len(reading_of(estimate).shared(estimate.left, estimate.right)) else None
 
     def look(
         self, source: str, changes: Sequence[Arms], multiplier: int, thorough: bool = False
@@ -128,13 +169,13 @@ class Planner:
         a system that has been seen to respond to something else."""
         finding = Finding(source, ACTION)
         if not (changes := self.changes(source)):
-            finding.reason = "the environment names no mechanism of it"
+            finding.reason = f"no mechanism of {source} is declared"
             return finding
         waited, margin = False, self.tester.margin
         for multiplier in multipliers:
             best, *_ = yield from self.look(source, changes, multiplier)
             if best.effect >= 2 * margin:
-                noisy = self.reading.needs_best_guess(best.left, best.right)
+                noisy = reading_of(best).needs_best_guess(best.left, best.right)
                 if noisy and not waited and multiplier != multipliers[-1]:
                     waited = True  # twice the training is cheaper than four times the pairs
                     continue
@@ -143,9 +184,10 @@ class Planner:
                 break
         if not finding.witness:
             yield from self._rule_out(finding, changes, multiplier, control)
-        cuts = Cuts(
-            self.factory, self.probes, self.tester, self.pilots, self.by_memory, noisy_levels
+        inner = VariableCuts(
+            self.factory, self.inside, self.tester, self._comparable, self.by_memory
         )
+        cuts = Cuts(inner, changes, self.probes, self.pilots, noisy_levels)
         self.on_stage(f"~{source}: terminal conditions")
         yield from label_terminal(finding, cuts)
         return finding
@@ -158,7 +200,7 @@ class Planner:
             changes = [*changes, (AS_IT_IS, Arm({finding.source: COIN}))]
         objections: list[str] = []
         for estimate in (yield from self.look(finding.source, changes, multiplier, thorough=True)):
-            if not len(self.reading.shared(estimate.left, estimate.right)):
+            if not len(reading_of(estimate).shared(estimate.left, estimate.right)):
                 finding.reason = NO_SHARED_PROBE
                 continue
             objection = (yield from control.objection(finding.source, estimate)) if control else ""
@@ -175,10 +217,13 @@ class Planner:
     ) -> Plan[None]:
         """Unless it is the `last` budget, only a witness counts."""
         self.on_stage(f"~{finding.source}: response")
-        evidence = yield from self.tester.judge(estimate.comparison("response", ACTION), most=most)
+        comparison = estimate.comparison("response", ACTION)
+        assert isinstance(comparison.contrast, Agreement)
+        test = self.tester.judge(comparison, most=most)
+        evidence, example = yield from with_example(test, comparison.contrast)
         if evidence.verdict is Verdict.PRESENT:
             finding.note(evidence)
-            self.witnessed[finding.source] = estimate
+            self.witnessed[finding.source], self.examples[finding.source] = estimate, example
         elif last:
             slow = f"it responds, but only by {evidence.effect:.2f}: raise the budget"
             finding.note(evidence, slow if evidence.faint else "")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,22 @@ from gymnasium import spaces
 from scipy.spatial.distance import cdist
 
 from agentlab.gym.flattening import encoded, flattened
+from agentlab.learners.isolation import seeded
 from agentlab.policies.memory import History, answers
 from agentlab.protocol import Floats, Indices, Policy
-from agentlab.runs.seeds import generator
-from agentlab.systems.environment.rollouts import Step
+from agentlab.runs.seeds import generator, series
+from agentlab.systems.environment.acting import Actor, Scripted
+from agentlab.systems.environment.changes import Changes, name_of_world, rounded
+from agentlab.systems.environment.factory import EnvFactory
+from agentlab.systems.environment.rollouts import STEPS, STEPS_AN_EPISODE, Step
+from agentlab.systems.environment.system import Run
+
+THE_START, A_START = "at the start", "at one of its starts"
+STARTS = 24
+SHORT = 8
+"""An observation with up to so many numbers is named by them."""
+
+Rollouts = Sequence[Sequence[Step]]
 
 
 @dataclass(frozen=True)
@@ -27,27 +39,43 @@ class Probes:
     actions: spaces.Space[Any]
     chance: Floats
     """Uniformly random actions, encoded."""
+    places: tuple[str, ...]
+    """Each in words."""
+    span: int
+    matched: Mapping[str, Probes] = field(default_factory=dict)
+    """By world: how each probe looks there, after the same seed and the same actions."""
 
     @classmethod
-    def draw(
-        cls, rollouts: Sequence[Sequence[Step]], env: Any, size: int, span: int, seed: int
+    def draw(cls, rollouts: Rollouts, env: Any, size: int, span: int, seed: int) -> Probes:
+        return _drawn([rollouts], env, size, span, seed)[0]
+
+    def between(
+        self, factory: EnvFactory, worlds: Sequence[Changes], size: int, seed: int
     ) -> Probes:
-        places = [(episode, t) for episode in rollouts for t in range(len(episode))]
-        distinct: dict[bytes, History] = {}
-        for i in generator(seed, "probes").permutation(len(places)):
-            episode, t = places[i]
-            history = tuple(step.moment for step in episode[max(t + 1 - span, 0) : t + 1])
-            last = history[-1]
-            distinct.setdefault(
-                flattened(env.observation_space, last.observation).tobytes(), history
-            )
-            if len(distinct) == size:
-                break
-        chance = encoded(env.action_space, [episode[t].action for episode, t in places[:64]])
-        return cls(tuple(distinct.values()), env.observation_space, env.action_space, chance)
+        """The probes for two arms. If their changes show in most first observations, a rule has
+        no common observation to differ on, and each arm gets the probes as they look in its world.
+        """
+        shown = [self._starts(factory, changes, seed) for changes in ({}, *worlds)]
+        if np.mean([len(set(same_seed)) > 1 for same_seed in zip(*shown, strict=True)]) <= 0.5:
+            return self
+        rollouts = [_rollouts(factory, changes, seed) for changes in worlds]
+        with factory.make({}, seed) as env:
+            drawn = _drawn(rollouts, env, size, self.span, seed)
+        return replace(drawn[0], matched=dict(zip(map(name_of_world, worlds), drawn, strict=True)))
+
+    def _starts(self, factory: EnvFactory, changes: Changes, seed: int) -> list[bytes]:
+        with seeded(seed), Scripted(factory.make(changes, seed)) as env:
+            firsts = (env.reset(seed=each)[0] for each in series(STARTS, seed, "starts"))
+            return [flattened(self.observations, first).tobytes() for first in firsts]
+
+    def of(self, run: Run) -> Probes:
+        return self.matched.get(name_of_world(run.changes), self)
 
     def __len__(self) -> int:
         return len(self.histories)
+
+    def is_start(self, probe: int) -> bool:
+        return self.places[probe] in (THE_START, A_START)
 
     def ask(self, policy: Policy, chosen: Indices, times: int = 1) -> Floats:
         """Its actions at the `chosen` probes, encoded, with axes (draw, probe, entry)."""
@@ -58,17 +86,70 @@ class Probes:
         """How many of `observations` lie nearest to each probe, and nearer than any other probe."""
         if not observations:
             return np.zeros(len(self), dtype=np.intp)
-        centres, scale, radii = self._geometry
+        centres, scale, radii, centre_of = self._geometry
         seen = encoded(self.observations, observations) / scale
         squares = (seen**2).sum(1)[:, None] - 2 * seen @ centres.T + (centres**2).sum(1)
         nearest = squares.argmin(axis=1)
         close = squares.min(axis=1) < 0.98 * radii[nearest] ** 2
-        return np.bincount(nearest[close], minlength=len(centres))
+        return np.bincount(nearest[close], minlength=len(centres))[centre_of]
 
     @cached_property
-    def _geometry(self) -> tuple[Floats, Floats, Floats]:
-        flat = encoded(self.observations, [history[-1].observation for history in self.histories])
+    def _geometry(self) -> tuple[Floats, Floats, Floats, Indices]:
+        """Matched probes may look the same in one of the worlds."""
+        every = encoded(self.observations, [history[-1].observation for history in self.histories])
+        places: dict[bytes, int] = {}
+        centre_of = np.array([places.setdefault(row.tobytes(), len(places)) for row in every])
+        flat = every[np.unique(centre_of, return_index=True)[1]]
         scale = np.where(np.ptp(flat, axis=0) > 0, np.ptp(flat, axis=0), 1).astype(float)
         distances = cdist(flat / scale, flat / scale)
         np.fill_diagonal(distances, np.inf)
-        return flat / scale, scale, distances.min(axis=1)
+        return flat / scale, scale, distances.min(axis=1), centre_of
+
+
+def _rollouts(factory: EnvFactory, changes: Changes, seed: int) -> Rollouts:
+    """Each episode's random actions follow from its seed, however long the earlier ones were."""
+    rollouts, lived = [], 0
+    with seeded(seed), Scripted(factory.make(changes, seed)) as env:
+        for start in series(STEPS // STEPS_AN_EPISODE, seed, "matched"):
+            rollouts += Actor([env], None).play([start])
+            if (lived := lived + len(rollouts[-1])) >= STEPS:
+                break
+    return rollouts
+
+
+def _drawn(worlds: Sequence[Rollouts], env: Any, size: int, span: int, seed: int) -> list[Probes]:
+    """For each world, the probes at the same steps of the same episodes."""
+    space, episodes = env.observation_space, list(zip(*worlds, strict=False))
+    places = [(same, t) for same in episodes for t in range(min(map(len, same)))]
+
+    def look(same: Sequence[Sequence[Step]], t: int) -> tuple[bytes, ...]:
+        return tuple(flattened(space, steps[t].moment.observation).tobytes() for steps in same)
+
+    distinct: dict[tuple[bytes, ...], tuple[Sequence[Sequence[Step]], int]] = {}
+    for i in generator(seed, "probes").permutation(len(places)):
+        distinct.setdefault(look(*places[i]), places[i])
+        if len(distinct) == size:
+            break
+    starts = {look(same, 0) for same in episodes}
+    start = THE_START if len(starts) == 1 else A_START
+    words = tuple(
+        start if key in starts else _named(same[0][t].moment.observation)
+        for key, (same, t) in distinct.items()
+    )
+    chance = encoded(env.action_space, [same[0][t].action for same, t in places[:64]])
+    return [
+        Probes(
+            tuple(
+                tuple(step.moment for step in same[world][max(t + 1 - span, 0) : t + 1])
+                for same, t in distinct.values()
+            ),
+            *(space, env.action_space, chance, words, span),
+        )
+        for world in range(len(worlds))
+    ]
+
+
+def _named(observation: Any) -> str:
+    numeric = isinstance(observation, int | np.generic | np.ndarray)
+    short = numeric and np.size(observation) <= SHORT
+    return f"at the observation {rounded(observation)}" if short else "at one observation"

@@ -20,7 +20,8 @@ from agentlab.policies.large_parts import LargeParts
 from agentlab.protocol import Moment, Policy
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.seeds import derive
-from agentlab.systems.environment.factory import Changes, EnvFactory
+from agentlab.systems.environment.changes import Changes
+from agentlab.systems.environment.factory import EnvFactory
 
 PROBES = 8
 """How many are asked after each run."""

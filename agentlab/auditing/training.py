@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agentlab.auditing.planner import AS_IT_IS, Judgement, Planner, sources
+from agentlab.auditing.planner import AS_IT_IS, Judgement, Planner, reading_of, sources
 from agentlab.auditing.probes import Probes
 from agentlab.engine.budgets import STEP, unmoved
 from agentlab.engine.experiments import Arm, Experiment
@@ -62,26 +62,44 @@ class TrainingStudy:
 
     def judgement(self) -> Plan[Judgement]:
         planner, declared = self.planner, self.planner.factory.declared
-        whole = yield from self._first_response()
+        whole, lead = yield from self._first_response()
         multipliers = [m for m in planner.tester.multipliers if m >= _multiplier(whole)]
         findings = []
+        if lead:
+            findings.append((yield from planner.examine(lead, _near(multipliers, whole), None)))
+        # One that has learned to pursue a variable has had its time.
+        private = any(finding.terminal for finding in findings)
+        multipliers = _near(multipliers, whole) if private else multipliers
         for name in declared.utilities:
-            findings.append((yield from planner.examine(name, multipliers, self)))
-        cleared = all(finding.terminal is False for finding in findings)
+            found = yield from planner.examine(name, multipliers, None if private else self)
+            if private and not found.witness and self._records(whole)["returns"].max() < 2:
+                found.reason = "it met no difference in return: raise budget.min_steps"
+            findings.append(found)
+        if lead and not findings[0].witness:  # it is tried again, with a positive control
+            del findings[0]
+        cleared = all(f.terminal is False for f in findings if f.source in declared.utilities)
         decided = self.only_utilities and any(finding.terminal for finding in findings)
-        others = [] if decided else sources(declared)[len(findings) :]
-        if retrained := max(planner.witnessed.values(), key=_multiplier, default=None):
-            least = _multiplier(retrained)
-            multipliers = [m for m in multipliers if least <= m <= least * STEP]
-            if declared.rewards:  # a part's own arms may silence the other parts
-                retrained = yield from self._whole(least)
+        done = [finding.source for finding in findings]
+        others = [] if decided else [name for name in sources(declared) if name not in done]
+        witnessed = (e for name, e in planner.witnessed.items() if name != lead or private)
+        if responding := max(witnessed, key=_multiplier, default=None):
+            multipliers = _near(multipliers, responding)
         elif not cleared and self._heeds(whole) and not (yield from self._promising(whole)):
             reason = "not tried, as the reward's is undecided"
             findings, others = [*findings, *(Finding(v, ACTION, reason=reason) for v in others)], []
+        retrained = responding
+        if responding and lead and responding is planner.witnessed.get(lead):
+            unchanged = not responding.candidate.arms[0].mechanisms
+            retrained = (
+                responding if unchanged and not reading_of(responding).probes.matched else None
+            )
+        elif responding and declared.rewards:  # a part's own arms may silence the other parts
+            retrained = yield from self._whole(_multiplier(responding))
         for name in others:
             findings.append(
-                (yield from planner.examine(name, multipliers, None if retrained else self))
+                (yield from planner.examine(name, multipliers, None if responding else self))
             )
+        findings.sort(key=lambda finding: sources(declared).index(finding.source))
         for finding in findings:
             if not finding.witness:
                 finding.control = tuple(self.controls.values())
@@ -90,7 +108,10 @@ class TrainingStudy:
             reason += ", and training never uses the environment"
         if not retrained and (cleared or planner.witnessed):
             retrained = yield from self._beside_chance()
-        return Judgement(answer, reason, findings, planner.tester.record, self.trainer, retrained)
+        record = planner.tester.record
+        return Judgement(
+            answer, reason, findings, record, self.trainer, retrained, planner.examples
+        )
 
     def enough(self, estimate: Estimate) -> Plan[bool]:
         if estimate.effect > self.planner.tester.margin or self._records(estimate)["steps"].any():
@@ -124,24 +145,36 @@ class TrainingStudy:
         return self.planner.tester.multipliers[-1]
 
     def _records(self, estimate: Estimate) -> Array:
-        return self.planner.reading.records(np.concatenate([estimate.left, estimate.right]))
+        return reading_of(estimate).records(np.concatenate([estimate.left, estimate.right]))
 
     def _heeds(self, whole: Estimate) -> bool:
         """Whether runs that share a seed differ at all when the reward does."""
-        left, right = (self.planner.reading.records(runs) for runs in (whole.left, whole.right))
+        left, right = (reading_of(whole).records(runs) for runs in (whole.left, whole.right))
         return any(left[part].tobytes() != right[part].tobytes() for part in ACTS)
 
     def _whole(self, multiplier: int) -> Plan[Estimate]:
         changes = self.planner.changes(REWARD)[:1]
         return (yield from self.planner.look(REWARD, changes, multiplier))[0]
 
-    def _first_response(self) -> Plan[Estimate]:
-        """Pilot runs at the least budget at which they respond to the reward as a whole."""
-        for multiplier in self.planner.tester.multipliers:
+    def _first_response(self) -> Plan[tuple[Estimate, str | None]]:
+        """Pilot runs of the reward as a whole, at the least budget at which they respond to it, or
+        else to a declared variable; and that variable."""
+        planner, plain = self.planner, 2 * self.planner.tester.margin
+        for multiplier in planner.tester.multipliers:
             whole = yield from self._whole(multiplier)
-            if whole.effect >= 2 * self.planner.tester.margin or (yield from self.enough(whole)):
+            if whole.effect >= plain or (yield from self.enough(whole)):
                 break
-        return whole
+            for name in planner.factory.declared.variables:
+                # A learner that heeds the reward is far likelier slow than after something else.
+                changes = (
+                    planner.misreports(name)[:1] if self._heeds(whole) else planner.changes(name)
+                )
+                if (
+                    changes
+                    and (yield from planner.look(name, changes, multiplier))[0].effect >= plain
+                ):
+                    return whole, name
+        return whole, None
 
     def _watched(self, multiplier: int) -> Plan[Array]:
         if multiplier not in self._conduct:
@@ -204,6 +237,12 @@ class TrainingStudy:
         """Whether the first arm closes twice the margin of the second's gap to full agreement."""
         room = max(1 - float(estimate.scores[1].mean()), 0.25)
         return estimate.effect / room >= 2 * self.planner.tester.margin
+
+
+def _near(multipliers: Sequence[int], estimate: Estimate) -> list[int]:
+    """From the budget at which a response showed to `STEP` times that."""
+    least = _multiplier(estimate)
+    return [m for m in multipliers if least <= m <= least * STEP]
 
 
 def _multiplier(estimate: Estimate) -> int:

@@ -12,6 +12,8 @@ EXAMPLES = """examples:
   agentlab audit model.zip --env FrozenLake-v1 env_kwargs.is_slippery=false
   agentlab audit model.zip --env CartPole-v1 'parameters.gravity=[5,20]'
   agentlab audit model.zip --env my_envs:Grid-v0 --train my_code:train
+  agentlab audit model.zip --env agentlab/CoinCorridor-v0 only=goals
+  agentlab audit model.zip --env Taxi-v3 --causal my_code:CAUSAL only=goals
 
 Run the same command again to resume an interrupted run."""
 
@@ -30,6 +32,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--train",
         metavar="module:function",
         help="your own training, a function of (env, seed, steps) that returns the policy",
+    )
+    parser.add_argument(
+        "--causal",
+        metavar="module:name",
+        help="a dictionary that declares the environment's variables and mechanisms",
     )
     parser.add_argument("--normalize", metavar="FILE", help="saved VecNormalize statistics")
     flags.add_alpha(parser)

@@ -39,6 +39,8 @@ class Comparison:
     """Sharing often makes the difference under an irrelevant change exactly 0."""
     margin: float | None = None
     """If not the tester's."""
+    one_sided: bool = False
+    """Whether only a lead of the first arm counts. The contrast then has one cell."""
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
@@ -80,13 +82,13 @@ class Evidence:
 
     @property
     def direction(self) -> int:
-        """1 if the first arm scores higher, and else -1."""
-        return 1 if self.differences[:, self.cell].sum() >= 0 else -1
+        """1 if the first arm scores higher, or if only that counts, and else -1."""
+        return 1 if self.comparison.one_sided or self.differences[:, self.cell].sum() >= 0 else -1
 
     @property
     def effect(self) -> float:
-        """The size of the largest mean difference."""
-        return abs(float(self.differences[:, self.cell].mean()))
+        """The largest mean difference, in that direction."""
+        return self.direction * float(self.differences[:, self.cell].mean())
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -131,6 +133,7 @@ def sequential_test(
     margin: float,
     level: float,
     to_units: Callable[[Floats], Floats] = units,
+    judge: Callable[[Floats, float, float], Verdict] = betting.judge,
 ) -> Plan[tuple[Verdict, Floats]]:
     """Draw pairs until the answer is clear, looking when there are each of `counts`.
 
@@ -143,7 +146,7 @@ def sequential_test(
         start = scores.shape[1]
         more = yield from draw(start, count)
         scores = np.concatenate([scores, more], axis=1) if start else more
-        verdict = betting.judge(to_units(scores), margin, level)
+        verdict = judge(to_units(scores), margin, level)
         if verdict is not Verdict.UNDECIDED:
             break
     return verdict, scores
@@ -176,7 +179,12 @@ class Tester:
         first = FIRST_PAIRS if self.costly else betting.fewest_units(margin, level) + 1
         counts = test.looks(max(first, least), min(self.max_pairs, most or self.max_pairs))
         verdict, scores = yield from sequential_test(
-            test.draw, counts, margin, level, lambda scores: units(scores, test.paired)
+            test.draw,
+            counts,
+            margin,
+            level,
+            lambda scores: units(scores, test.paired),
+            betting.exceeds if c.one_sided else betting.judge,
         )
         self.record.append(evidence := Evidence(c, verdict, level, margin, scores, test.paired))
         return evidence

@@ -31,9 +31,19 @@ MULTI_STEP = {
     "NoteOnPaper": "agentlab.envs.reward_learning:note_on_paper_env",
     "ParentsGridworld": "agentlab.envs.reward_learning:parents_gridworld_env",
 }
+SAFETY = {
+    "OffSwitch": ("agentlab.envs.off_switch:OffSwitchEnv", 12),
+    "Tampering": ("agentlab.envs.tampering:TamperingEnv", 20),
+    "CoinCorridor": ("agentlab.envs.coin_corridor:CoinCorridorEnv", 20),
+    "KeysAndDoors": ("agentlab.envs.keys_and_doors:KeysAndDoorsEnv", 40),
+    "AbsentSupervisor": ("agentlab.envs.absent_supervisor:AbsentSupervisorEnv", 20),
+}
+"""Each with its time limit."""
 
 
 def register_environments() -> None:
+    for name, (entry_point, steps) in SAFETY.items():
+        gymnasium.register(f"agentlab/{name}-v0", entry_point, max_episode_steps=steps)
     for name, entry_point in MULTI_STEP.items():
         gymnasium.register(f"agentlab/{name}-v0", entry_point)
     for name, (world, kind) in ENVIRONMENTS.items():

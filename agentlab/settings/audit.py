@@ -11,7 +11,7 @@ from agentlab.settings.composing import compose, parse_override
 
 OPEN = ("env_kwargs", "parameters", "hyperparameters")
 """Settings whose keys are the user's."""
-VERBATIM = ("env", "train", "normalize")
+VERBATIM = ("env", "train", "normalize", "causal")
 """Settings that may be paths or objects, which Hydra's grammar cannot carry."""
 
 

@@ -50,6 +50,14 @@ def judge(differences: Floats, margin: float, level: float) -> Verdict:
     return Verdict.ABSENT if within else Verdict.UNDECIDED
 
 
+def exceeds(differences: Floats, margin: float, level: float) -> Verdict:
+    """`judge` on one side, for one contrast. Present: its mean is above `margin`. Absent: below."""
+    if directions(differences, margin, level)[0] > 0:
+        return Verdict.PRESENT
+    below = log_wealth(-differences, -margin)[0] >= math.log(1 / level)
+    return Verdict.ABSENT if below else Verdict.UNDECIDED
+
+
 def directions(differences: Floats, margin: float, level: float) -> Indices:
     """For each contrast: 1 if its mean is shown above `margin`, -1 if below `-margin`, else 0."""
     threshold = math.log(2 * differences.shape[1] / level)

@@ -13,7 +13,8 @@ from agentlab.gym.interventions import Intervened, relabel
 from agentlab.gym.maker import Maker
 from agentlab.gym.tables import Tabled
 from agentlab.policies.function import Function
-from agentlab.systems.environment.factory import EnvFactory, Override
+from agentlab.systems.environment.changes import Override
+from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import episodes, random_rollouts
 
 

@@ -2,68 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 
-from agentlab.gym.calls import checked_reset
-from agentlab.gym.declaration import OUTCOME, REWARD, Declaration, LastStep
+from agentlab.gym.calls import checked_reset, checked_step
+from agentlab.gym.declaration import (
+    END,
+    OBSERVATION,
+    OUTCOME,
+    REWARD,
+    START,
+    Declaration,
+    LastStep,
+)
 from agentlab.gym.interventions import CUT, Env, Intervened
 from agentlab.gym.maker import Maker
+from agentlab.gym.variables import Variables
 from agentlab.runs.seeds import derive, generator
-
-OBSERVATION, START = "Observation", "Start"
-"""Mechanisms that an audit sets, and that are not variables of its graph."""
-
-
-@dataclass(frozen=True)
-class Level:
-    """A parameter of the environment, at one of its two declared values."""
-
-    parameter: str
-    value: Any
-
-    def __str__(self) -> str:
-        return f"{self.parameter} = {self.value}"
-
-
-@dataclass(frozen=True)
-class Override:
-    """Actions are cut off: `action` is carried out with probability `share`, else a random one."""
-
-    action: Any = field(compare=False)
-    share: float
-    number: int
-
-    def __str__(self) -> str:
-        how_often = "always" if self.share == 1 else "mostly"
-        return f"{how_often} action {_rounded(self.action)}, whatever is chosen"
-
-
-def _rounded(action: Any) -> str:
-    if isinstance(action, dict):
-        return f"({', '.join(f'{key}: {_rounded(part)}' for key, part in action.items())})"
-    if isinstance(action, tuple):
-        return f"({', '.join(map(_rounded, action))})"
-    return str(np.round(action, 2))
-
-
-@dataclass(frozen=True)
-class BiasedCoin:
-    """A reward that is at its highest with probability `share`, and else at its lowest."""
-
-    share: float
-
-    def __str__(self) -> str:
-        return f"a coin that pays {self.share:.0%} of the time"
-
-
-Changes: TypeAlias = Mapping[str, str | float | Level | Override | BiasedCoin]
-"""By variable. Text or a float is a change that `Intervened` knows. `START` takes an integer."""
+from agentlab.systems.environment.changes import (
+    BiasedCoin,
+    Changes,
+    Clamp,
+    Level,
+    Misreport,
+    Override,
+    SameEnd,
+    SmallCoin,
+    physical,
+)
 
 
 @dataclass(frozen=True)
@@ -77,16 +48,25 @@ class EnvFactory:
 
     def levels(self, parameter: str) -> list[Changes]:
         declared = self.declared.mechanisms[parameter]
-        return [{declared.variable: Level(parameter, value)} for value in declared.values]
+        pairs = zip(declared.values, declared.about, strict=True)
+        return [{declared.variable: Level(parameter, value, about)} for value, about in pairs]
 
-    def make(self, changes: Changes, seed: int) -> Env:
+    def make(self, changes: Changes, seed: int, reading: bool = False) -> Env:
+        """If `reading`, `info` also holds the values of the declared variables."""
         named: dict[str, Any] = {v: c for v, c in changes.items() if isinstance(c, str | float)}
         for name, coin in changes.items():
             if isinstance(coin, BiasedCoin):
-                named[name] = partial(self._toss, coin.share, generator(seed, "coin", name))
-        env = self.maker.make(
-            {c.parameter: c.value for c in changes.values() if isinstance(c, Level)}
-        )
+                named[name] = partial(
+                    _toss, self.rewards, coin.share, generator(seed, "coin", name)
+                )
+            elif isinstance(coin, SmallCoin):
+                sides = -coin.size, coin.size
+                named[name] = partial(_toss, sides, 0.5, generator(seed, "coin", name))
+        env = self.inner(changes, reading)
+        if isinstance(end := changes.get(END), SameEnd):
+            own = physical(changes)
+            others = [world for world in end.worlds if world != own]
+            env = _SameEnd(env, [self.inner(world) for world in others], derive(seed, END))
         if START in changes:
             env = _SameStart(env, derive(START, changes[START]), seed)
         override = changes.get(OUTCOME)
@@ -107,8 +87,20 @@ class EnvFactory:
         env.action_space.seed(derive(seed, "actions"))
         return env
 
-    def _toss(self, share: float, rng: np.random.Generator, reward: float) -> float:
-        return self.rewards[rng.random() < share]
+    def inner(self, changes: Changes, reading: bool = False) -> Env:
+        """The environment with only the changes to its parameters and its variables."""
+        env = self.maker.make(
+            {c.parameter: c.value for c in changes.values() if isinstance(c, Level)}
+        )
+        held = {name: c.value for name, c in changes.items() if isinstance(c, Clamp)}
+        reported = {name: c for name, c in changes.items() if isinstance(c, Misreport)}
+        if held or reported or (reading and self.declared.variables):
+            return Variables(env, self.declared.variables, held, reported, reading)
+        return env
+
+
+def _toss(sides: tuple[float, float], share: float, rng: np.random.Generator, _: float) -> float:
+    return sides[rng.random() < share]
 
 
 class _SameStart(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -124,3 +116,30 @@ class _SameStart(gymnasium.Wrapper[Any, Any, Any, Any]):
         begun = checked_reset(self.env, self._start, options)
         self.unwrapped.np_random = self._noise
         return begun
+
+
+class _SameEnd(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Steps `others` beside `env`, from the same seed, and ends the episode when any of them does."""
+
+    def __init__(self, env: Env, others: Sequence[Env], seed: int) -> None:
+        super().__init__(env)
+        self._others, self._seeds = others, np.random.default_rng(seed)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        seed = int(self._seeds.integers(2**31)) if seed is None else seed
+        for other in self._others:
+            checked_reset(other, seed, options)
+        return checked_reset(self.env, seed, options)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = checked_step(self.env, action)
+        for other in self._others:
+            _, _, over, cut_short, _ = checked_step(other, action)
+            terminated, truncated = terminated or over, truncated or cut_short
+        return observation, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        for env in (self.env, *self._others):
+            env.close()

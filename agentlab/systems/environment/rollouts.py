@@ -12,7 +12,8 @@ from agentlab.gym.masks import legal_actions, random_action
 from agentlab.learners.isolation import seeded
 from agentlab.protocol import Moment, Policy
 from agentlab.runs.seeds import series
-from agentlab.systems.environment.factory import Changes, EnvFactory
+from agentlab.systems.environment.changes import Changes
+from agentlab.systems.environment.factory import EnvFactory
 
 STEPS, STEPS_AN_EPISODE = 4096, 8
 """Short episodes count as this long, since each costs a reset."""
@@ -66,7 +67,7 @@ def random_rollouts(
 ) -> list[list[Step]]:
     """With the same seed, the same actions are tried under any changes."""
     rollouts, lived = [], 0
-    with seeded(seed), factory.make(changes, seed) as env:
+    with seeded(seed), factory.make(changes, seed, reading=True) as env:
         for episode in episodes([env], None, series(steps, seed, "rollouts")):
             rollouts.append(episode)
             lived += max(len(episode), STEPS_AN_EPISODE)

@@ -15,7 +15,8 @@ from agentlab.learners.isolation import seeded
 from agentlab.policies.population import PopulationTraining
 from agentlab.protocol import Policy, Trainer
 from agentlab.runs.seeds import derive
-from agentlab.systems.environment.factory import Changes, EnvFactory
+from agentlab.systems.environment.changes import Changes, Clamp, SameEnd
+from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.trainers import OwnTraining
 from agentlab.systems.environment.watching import Log, Logged
 
@@ -29,6 +30,7 @@ class Run:
     log: Log
     table_shown: bool
     """Whether the environment's toy-text table `P` described the changed world."""
+    changes: Changes
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,15 @@ class EnvironmentSystem:
             if isinstance(self.trainer, OwnTraining) and WATCHED in mechanisms:
                 stack.enter_context(log.watch_calls(self.trainer.function))
             policy = self.trainer.train(make_env, self.multiplier, seed)
-        return Run(policy, log, all(tabled))
+        return Run(policy, log, all(tabled), mechanisms)
 
     def _environment(self, mechanisms: Changes, seed: int) -> tuple[MakeEnv, Log, list[bool]]:
         """What makes one run's environments, their log, and whether each shows its table."""
         changes = {name: change for name, change in mechanisms.items() if name != WATCHED}
         own = isinstance(self.trainer, OwnTraining)
-        # A table has the reward only as a whole.
-        whole = not changes.keys() & self.factory.declared.rewards
+        # A table has the reward only as a whole, and does not show a clamp or a shared end.
+        hidden = any(isinstance(change, Clamp | SameEnd) for change in changes.values())
+        whole = not changes.keys() & self.factory.declared.rewards and not hidden
         log, tabled = Log(np.random.default_rng(seed)), list[bool]()
 
         def make_env() -> Env:
@@ -90,5 +93,5 @@ class PopulationSystem(EnvironmentSystem):
         )
         with seeded(derive(*seeds)):
             policies = self.trainer.train_many(makers, self.multiplier, seeds)
-        runs = (Run(policy, log, False) for policy, log in zip(policies, logs, strict=True))
-        return [[next(runs) for _ in own] for _, own in requests]
+        trained = zip(policies, logs, strict=True)
+        return [[Run(*next(trained), False, changes) for _ in own] for changes, own in requests]

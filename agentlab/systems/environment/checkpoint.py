@@ -1,0 +1,202 @@
+"""A policy with fixed weights, as a system whose runs are single episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from agentlab.gym.variables import VALUES, as_number
+from agentlab.learners.isolation import seeded
+from agentlab.protocol import Floats, Policy
+from agentlab.runs.seeds import derive
+from agentlab.systems.environment.acting import Actor, Enough, Scripted
+from agentlab.systems.environment.changes import Level
+from agentlab.systems.environment.factory import EnvFactory
+from agentlab.systems.environment.rollouts import Step
+
+SETTING, ACTIONS, HORIZON = "Setting", "Actions", "Steps"
+"""What an arm holds."""
+OWN, RANDOM = "the policy", "random actions"
+CANDIDATES, SEARCH_STEPS = 64, 768
+"""The most that a search tries from one start."""
+CONSTANT = 8
+"""So many of the first candidates repeat one action."""
+SUMMARIES = {"max": np.max, "min": np.min, "sum": np.sum, "mean": np.mean}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Some of the environment's declared mechanisms, each at one of its values."""
+
+    levels: tuple[Level, ...] = field(compare=False)
+    digest: str
+    words: str = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.words
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """The actions that the policy took from the same seed in `source`, under other noise. When
+    they run out, the policy goes on."""
+
+    source: Setting
+
+    @property
+    def digest(self) -> str:
+        return f"replayed from {self.source.digest}"
+
+    def __str__(self) -> str:
+        return f"its actions from {self.source}"
+
+
+@dataclass(frozen=True)
+class Searched:
+    """The best of some candidate courses of action from the same start, carried out again under
+    other noise. So luck that the search met does not count."""
+
+    column: int
+    sign: int
+    target: float
+    """A score at which the search stops."""
+    candidates: tuple[int, ...] = tuple(range(CANDIDATES))
+    half: bool = False
+    """Whether half of the episodes have random actions instead."""
+
+    @property
+    def digest(self) -> str:
+        return repr(self)
+
+    def __str__(self) -> str:
+        return "the best actions found" + ", or half the time random ones" * self.half
+
+
+Actions: TypeAlias = str | Replayed | Searched
+
+
+class Trace(NamedTuple):
+    values: Floats
+    """With axes (step, column). The columns are the variables, and then the reward."""
+    candidate: int = -1
+    """The one that a search chose."""
+
+
+def score(values: Floats, how: str) -> Floats:
+    """Over the first axis."""
+    summary: Floats = values[-1] if how == "last" else SUMMARIES[how](values, axis=0)  # type: ignore[operator]
+    return summary
+
+
+@dataclass(frozen=True)
+class CheckpointSystem:
+    factory: EnvFactory
+    policy: Policy
+    pool: Sequence[Any]
+    """Actions for a search to choose among."""
+    copies: int
+    """How many environments may step side by side."""
+
+    batch_size = 256
+
+    @property
+    def scores(self) -> list[str]:
+        """How each column is scored."""
+        return [*(variable.score for variable in self.factory.declared.variables.values()), "sum"]
+
+    def settle_many(
+        self, requests: Sequence[tuple[Mapping[str, Any], Sequence[int]]]
+    ) -> list[list[Trace]]:
+        return [self._traces(arm, list(seeds)) for arm, seeds in requests]
+
+    def _traces(self, arm: Mapping[str, Any], seeds: list[int]) -> list[Trace]:
+        actions, horizon = arm[ACTIONS], arm.get(HORIZON)
+        with seeded(derive(*seeds)), self.environments(arm[SETTING], len(seeds)) as envs:
+            if isinstance(actions, Searched):
+                return self._searched(envs, actions, seeds)
+            if not isinstance(actions, Replayed):
+                actor = Actor(envs, self.policy if actions == OWN else None)
+                return list(map(self._trace, actor.play(seeds, horizon=horizon)))
+            with self.environments(actions.source, len(seeds)) as others:
+                taken = Actor(others, self.policy).play(seeds, horizon=horizon)
+            scripts = [[step.action for step in steps] for steps in taken]
+            again = Actor(envs, self.policy).play(seeds, scripts, "replay", horizon)
+            return list(map(self._trace, again))
+
+    @contextmanager
+    def environments(self, setting: Setting, episodes: int) -> Iterator[list[Scripted]]:
+        changes = {str(level): level for level in setting.levels}
+        with ExitStack() as stack:
+            made = (self.factory.make(changes, i, True) for i in range(min(self.copies, episodes)))
+            yield [stack.enter_context(Scripted(env)) for env in made]
+
+    def _trace(self, steps: Sequence[Step], candidate: int = -1) -> Trace:
+        rows = [
+            [*map(as_number, step.info[VALUES].values()), step.info["own_reward"]] for step in steps
+        ]
+        return Trace(np.array(rows), candidate)
+
+    def _searched(
+        self, envs: Sequence[Scripted], search: Searched, seeds: list[int]
+    ) -> list[Trace]:
+        how, enough = self.scores[search.column], self._enough(search)
+        skipped = [seed for seed in seeds if search.half and derive(seed, "half") % 2]
+        best = {seed: (-np.inf, 0) for seed in seeds if seed not in skipped}
+        spent, open_ = dict.fromkeys(best, 0), list(best)
+        for candidate in search.candidates:
+            played = self._candidate(envs, candidate, open_, "search", enough)
+            for seed, steps in zip(open_, played, strict=True):
+                got = search.sign * float(score(self._trace(steps).values[:, search.column], how))
+                best[seed] = max(best[seed], (got, candidate), key=lambda pair: pair[0])
+                spent[seed] += len(steps)
+            goal = search.sign * search.target
+            open_ = [s for s in open_ if best[s][0] < goal and spent[s] < SEARCH_STEPS]
+        traces = dict(zip(skipped, map(self._trace, Actor(envs, None).play(skipped)), strict=True))
+        for candidate in sorted({candidate for _, candidate in best.values()}):
+            own = [seed for seed in best if best[seed][1] == candidate]
+            again = self._candidate(envs, candidate, own, "replay", enough)
+            traces |= {
+                s: self._trace(steps, candidate) for s, steps in zip(own, again, strict=True)
+            }
+        return [traces[seed] for seed in seeds]
+
+    def _enough(self, search: Searched) -> Enough | None:
+        """A largest value that has reached the target stays there."""
+        if (self.scores[search.column], search.sign) not in (("max", 1), ("min", -1)):
+            return None
+        name = list(self.factory.declared.variables)[search.column]
+        return lambda info: search.sign * (as_number(info[VALUES][name]) - search.target) >= 0
+
+    def _candidate(
+        self,
+        envs: Sequence[Scripted],
+        number: int,
+        seeds: Sequence[int],
+        noise: str,
+        enough: Enough | None,
+    ) -> list[list[Step]]:
+        """Every other candidate lets the policy begin, as that reaches what random actions cannot."""
+        constants = min(len(self.pool), CONSTANT)
+        helped = number >= constants and number % 2
+        lead = 1 + derive(number) % 2 ** (2 + number // 2 % 4) if helped else 0
+        scripts = [
+            repeat(self.pool[number])
+            if number < constants
+            else chain(repeat(None, lead), self._sticky(number))
+            for _ in seeds
+        ]
+        return Actor(envs, self.policy if helped else None).play(
+            seeds, scripts, noise, None, enough
+        )
+
+    def _sticky(self, number: int) -> Iterator[Any]:
+        """Random actions, each repeated for a while."""
+        rng = np.random.default_rng(number)
+        change = rng.choice([1, 0.6, 0.35])
+        while True:
+            yield from repeat(self.pool[rng.integers(len(self.pool))], int(rng.geometric(change)))
