@@ -17,12 +17,12 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.copy()
     for column in table.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = table[column].map(_as_text)
+        safe[column] = table[column].map(as_text)
     with replacing(path) as partial:
         safe.to_csv(partial, index=False)
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
@@ -37,4 +37,4 @@ def read_csv(path: Path) -> pd.DataFrame:
 
 
 def _as_written(cell: object) -> object:
-    return cell[1:] if isinstance(cell, str) and _as_text(cell[1:]) == cell else cell
+    return cell[1:] if isinstance(cell, str) and as_text(cell[1:]) == cell else cell
