@@ -9,6 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agentlab.report.drawing import lettering
 from agentlab.runs.folder import write_bytes
 
 if TYPE_CHECKING:
@@ -67,9 +68,25 @@ def plot(size: tuple[float, float], *paths: Path) -> Iterator[Canvas]:
 
 def rendered(canvas: Canvas, kind: str = "png") -> bytes:
     """The file of a `plot`. Call it before that closes, while the house style holds."""
+    _find_fonts(canvas)
     undated = {"CreationDate": None} if kind == "pdf" else None
     canvas.savefig(file := BytesIO(), format=kind, metadata=undated)
     return file.getvalue()
+
+
+def _find_fonts(canvas: Canvas) -> None:
+    """Users' names may be in any script, and matplotlib draws a box for what its font lacks."""
+    from matplotlib.axis import Axis
+    from matplotlib.text import Text
+
+    for axis in canvas.findobj(Axis):
+        labels = [label.get_text() for label in axis.get_majorticklabels()]
+        if labels != (spelt := list(map(lettering.spelt, labels))):
+            axis.set_ticks(axis.get_majorticklocs(), spelt)  # else they are written anew
+    for text in canvas.findobj(Text):
+        text.set_text(lettering.spelt(text.get_text()))
+        if more := lettering.families(text.get_text()):
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *more])))
 
 
 def log_axis(axis: Axis) -> None:

@@ -8,13 +8,15 @@ import os
 import platform
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
 from agentlab.model.graphs import Edge
+from agentlab.report import glossary, words
+from agentlab.report.citation import citation, parameter_groups
 from agentlab.report.drawing.pictures import Picture
 from agentlab.report.page.page import Page, Section
 from agentlab.runs.folder import FORMAT, REPORT, replacing, write_text
@@ -54,18 +56,25 @@ class Result(ABC):
 
     FILES: ClassVar[tuple[str, ...]]
     """What `save` writes beside `report.json`."""
+    TERMS: ClassVar[Mapping[str, str]] = {}
+    """Sentences that define this job's own words, or replace those of the glossary."""
 
     @abstractmethod
     def __repr__(self) -> str:
         """The verdict in plain words, with its evidence."""
+
+    def __str__(self) -> str:
+        """The same, followed by the meaning of its terms."""
+        text = words.with_arrows(repr(self))
+        return glossary.with_definitions(text, {**glossary.TERMS, **self.TERMS})
 
     @abstractmethod
     def pictures(self) -> dict[str, Picture]:
         """The graphs, by the stem of their file names."""
 
     def page(self) -> Page:
-        """What a notebook shows, and what `save` writes if `FILES` has `report.html`."""
-        headline, _, rest = str(self).partition("\n")
+        """The verdict with its graphs and evidence."""
+        headline, _, rest = repr(self).partition("\n")
         section = Section(pictures=self.captioned_pictures(), extras=[rest.strip("\n")])
         return Page(f"agentlab {self.report['command']}", headline, (), [section])
 
@@ -74,6 +83,16 @@ class Result(ABC):
         versions, the seed and the parameters of the world and the learner around them."""
         return ""
 
+    def parameters(self) -> dict[str, words.Record]:
+        """The settings that the page lists, by caption. Those under `citation.WORLD` and
+        `citation.LEARNER` also go into the methods paragraph."""
+        return parameter_groups(self.report)
+
+    def citable_page(self) -> Page:
+        """What a notebook shows, and what `save` writes if `FILES` has `report.html`."""
+        page, cited = self.page(), citation(self.report, self.methods(), self.parameters())
+        return replace(page, citation=cited, terms={**self.TERMS, **page.terms})
+
     def captioned_pictures(self) -> dict[str, Picture]:
         return {stem.replace("_", " ").capitalize(): p for stem, p in self.pictures().items()}
 
@@ -81,7 +100,7 @@ class Result(ABC):
         return [(source, target) for source, target in self.report[key]]
 
     def _repr_html_(self) -> str:
-        return self.page().fragment()
+        return self.citable_page().fragment()
 
     def save_more(self, folder: Path) -> None:  # noqa: B027 (optional)
         """Write the files that are particular to this kind of result."""
@@ -95,6 +114,6 @@ class Result(ABC):
             with replacing(path / f"{name}.svg") as svg, replacing(path / f"{name}.png") as png:
                 picture.save(svg, png)
         if PAGE in self.FILES:
-            write_text(path / PAGE, self.page().html())
+            write_text(path / PAGE, self.citable_page().html())
         self.save_more(path)
         write_text(path / REPORT, json.dumps(self.report, indent=1, ensure_ascii=False))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -22,19 +23,35 @@ def in_units(comparisons: Iterable[Record], unit: Unit) -> list[Record]:
 def guarantee(settings: Record) -> str:
     return (
         f"Margin {settings['margin']:g} in probability. Alpha {settings['alpha']:g} bounds the "
-        "chance of any wrong call in the settings tried."
+        "chance of any wrong call in the settings tried. A change below the margin counts as none."
+    )
+
+
+def how_tested(settings: Record, unit: str = "trainings") -> str:
+    """The test of an edge, for a methods paragraph."""
+    return (
+        f"Each comparison was an anytime-valid sequential test by betting, on at most "
+        f"{settings['budget']['max_pairs']:,} pairs of {unit} with fresh seeds. An edge was called "
+        "present if, in some setting, a probability was shown to differ by more than "
+        f"{settings['margin']:g}; absent if it was shown to differ by less in every setting "
+        "tested; and undecided otherwise. If different seeds give independent results, all these "
+        f"calls are right together with probability at least {1 - settings['alpha']:.10g}."
     )
 
 
 def edge_lines(
-    findings: Sequence[Record], comparisons: Sequence[Record], brief: bool = False
+    findings: Sequence[Record],
+    comparisons: Sequence[Record],
+    brief: bool = False,
+    present: Sequence[Sequence[str]] = (),
 ) -> Iterator[str]:
-    """The findings on one target. `brief` only lists the edges that are plainly not terminal."""
+    """The findings on one target. `brief` only lists the edges that are plainly not terminal.
+    `present` are all the mechanism edges, of which some may lead round an absent one."""
     plain = [f for f in findings if brief and f["witness"] and f["terminal"] is False]
     unsure: dict[str, list[Record]] = {}
     for finding in sorted(findings, key=lambda f: not f["terminal"]):
         source, target = finding["edge"]
-        edge = f"~{source} > ~{target}"
+        edge = f"~{source} -> ~{target}"
         if finding["witness"] and finding not in plain:
             witness = comparisons[finding["witness"][0]]
             yield f"{edge}: {status(finding)}"
@@ -54,14 +71,33 @@ def edge_lines(
     if plain:
         yield f"Present, not terminal, into ~{target}: {_sources(plain)}"
     for reason, group in unsure.items():
-        yield f"{_sources(group)} > ~{target}: undecided: {reason}"
+        yield f"{_sources(group)} -> ~{target}: undecided: {reason}"
     absent = [f for f in findings if f["verdict"] == "absent"]
     margins = {id(f): max(comparisons[i].get("margin", 0) for i in f["quiet"]) for f in absent}
     for margin in sorted(set(margins.values())):
         group = [f for f in absent if margins[id(f)] == margin]
         yield f"Absent into ~{target}{_searched(group, margin)}: {_sources(group)}"
+    if not brief:
+        yield from (f"  {way}" for f in absent if (way := detour(f["edge"][0], target, present)))
     for test in (comparisons[i] for i in (absent[0].get("control", ()) if absent else ())):
         yield f"  Positive control ({test['stage']}): {effect(test)}"
+
+
+def detour(source: str, target: str, present: Sequence[Sequence[str]]) -> str:
+    """Why an edge is absent although its source matters, if `present` edges lead round it."""
+    paths, queue = {source: [source]}, deque([source])
+    while queue and target not in paths:
+        last = queue.popleft()
+        for start, end in present:
+            if start == last and end not in paths:
+                paths[end] = [*paths[last], end]
+                queue.append(end)
+    if not (between := [f"~{name}" for name in paths.get(target, [])[1:-1]]):
+        return ""
+    return (
+        f"~{source} may still reach ~{target} through {listing(between)}: an edge is a direct "
+        "response, so tests hold the other mechanisms fixed."
+    )
 
 
 def _searched(findings: Sequence[Record], margin: float) -> str:
@@ -135,7 +171,12 @@ def _sources(findings: Iterable[Record]) -> str:
 
 
 def arrows(edges: Iterable[Sequence[str]]) -> str:
-    return ", ".join(f"{source} > {target}" for source, target in edges) or "none"
+    return ", ".join(f"{source} -> {target}" for source, target in edges) or "none"
+
+
+def with_arrows(text: str, arrow: str = "->") -> str:
+    """Reasons that earlier releases stored write an edge as `~X > ~Y`."""
+    return text.replace(" > ~", " -> ~").replace(" -> ", f" {arrow} ")
 
 
 def mechanism_arrows(edges: Iterable[Sequence[str]]) -> str:

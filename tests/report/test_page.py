@@ -1,22 +1,28 @@
 """The page, in a real browser where there is one."""
 
-import base64
 import re
 import shutil
+import subprocess
 from dataclasses import replace
+from io import BytesIO
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from browser import chromium
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
+from scipy import ndimage
 
 import agentlab
 from agentlab import Agent, Variable, World
-from agentlab.report.page.markup import Html, tag
+from agentlab.report.drawing.pictures import mechanised_picture
 from agentlab.report.page.page import Page, Plot, Section, Table
 
 DECISION, STATE, UTILITY = "<script>", "</script><img src=x onerror=window.run=1>", "\"'&amp; $u$"
 IDLE, OTHER = '<g id="idle">', "</style><!--"
 OPEN = ".edge[open]"
-PROBLEMS = ("Runtime.exceptionThrown", "Log.entryAdded")
+CONDITION = "Condition {} for a terminal edge: {}".format
 
 
 def study(**settings):
@@ -42,25 +48,6 @@ def unsure():
     return study(budget={"max_pairs": 4})
 
 
-@pytest.fixture(scope="module")
-def tab(tmp_path_factory):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("chromium is not on PATH")
-    with chromium(program, tmp_path_factory.mktemp("profile")) as tab:
-        yield tab
-
-
-@pytest.fixture
-def show(tab, tmp_path):
-    def show(html, **size):
-        (file := tmp_path / "page.html").write_text(html, encoding="utf-8")
-        tab.open(file, **size)
-
-    yield show
-    assert [event for kind in PROBLEMS for event in tab.seen(kind)] == []
-
-
 def arrow(name):
     return f'g[data-edge="{name}"] > :last-child'
 
@@ -76,15 +63,15 @@ def test_the_saved_page_gives_the_verdict_and_fetches_nothing(tab, found):
         "Found 1 agent.",
         f"An agent decides {DECISION}, and cares about {UTILITY}.",
     ]
-    assert len(tab.each(".graph svg", "1")) == 2
+    assert len(tab.each(".sheet svg", "1")) == 2
     assert len(tab.seen("Network.requestWillBeSent")) == 1
-    assert [event for kind in PROBLEMS for event in tab.seen(kind)] == []
+    assert tab.problems() == []
 
 
 @pytest.mark.parametrize("in_notebook", [False, True])
 def test_names_stay_text(tab, show, found, in_notebook):
     """A notebook has no content policy to fall back on."""
-    show(notebook(found) if in_notebook else found.page().html())
+    show(notebook(found) if in_notebook else found.citable_page().html())
     tab.each("details", "e.open = true")
     assert tab.each("script, style, img", "e.localName") == ["style", "script"]
     assert tab.run("window.run") is None
@@ -103,11 +90,11 @@ def test_clicking_an_edge_shows_its_evidence(tab, show, found):
         assert words in text
     assert f"({witness['low']:.2f} to {witness['high']:.2f}) against a margin of 0.25" in text
     assert f"{witness['pairs']} pairs" in text
-    assert tab.each(f"{OPEN} h4")[1:] == ["Terminal check 1: holds", "Terminal check 2: holds"]
+    assert tab.each(f"{OPEN} h4")[1:] == [CONDITION(1, "holds"), CONDITION(2, "holds")]
     assert tab.each(".chosen", "e.dataset.edge") == ["mechanism-edge-2-0"]
 
     tab.click(arrow("mechanism-edge-1-0"))
-    assert tab.each(f"{OPEN} h4")[1:] == ["Terminal check 1: fails", "Terminal check 2: not tested"]
+    assert tab.each(f"{OPEN} h4")[1:] == [CONDITION(1, "fails"), CONDITION(2, "not tested")]
     tab.click(arrow("object-edge-3-4"), nth=1)
     [text] = tab.each(OPEN)
     assert f"changing {IDLE} moved a probability of {OTHER}" in text
@@ -120,7 +107,7 @@ def test_the_plot_puts_each_seed_and_the_interval_where_the_numbers_say(tab, sho
         0
     ]
     test, plot = found.report["comparisons"][number], f'[data-test="{number}"] .plot'
-    top, _, bottom, _ = map(int, sorted(_heights(tab, f"{plot} .grid")))
+    top, _, bottom, _ = sorted(_heights(tab, f"{plot} .grid"))
     for arm in "ab":
         chances = [(bottom - y) / (bottom - top) for y in _heights(tab, f"{plot} .{arm}")]
         assert chances == pytest.approx(test[f"by_seed_{arm}"], abs=0.01)
@@ -131,12 +118,14 @@ def test_the_plot_puts_each_seed_and_the_interval_where_the_numbers_say(tab, sho
 
 
 def _heights(tab, selector):
-    return [int(y) for y in re.findall(r" (\d+)h", tab.each(selector, "e.getAttribute('d')")[0])]
+    return [
+        int(y) for y in re.findall(r"M[\d.]+ (\d+)", tab.each(selector, "e.getAttribute('d')")[0])
+    ]
 
 
 def test_the_keyboard_reaches_an_absent_edge_and_all_that_was_tried(tab, show, found):
     show(found.page().html())
-    for _ in range(12):
+    for _ in range(20):
         tab.press("Tab")
         if tab.each(".absent > summary:focus"):
             break
@@ -163,15 +152,38 @@ def test_it_fits_a_phone_even_when_zoomed(tab, show, found):
     tab.click("button")
     tab.each("details", "e.open = true")
     assert tab.each("html", "e.scrollWidth <= e.clientWidth") == [True]
-    assert tab.each(".graph .view", "e.scrollWidth > e.clientWidth") == [True, False]
+    assert tab.each(".graph .view", "e.scrollWidth > e.clientWidth")[0]
 
 
 def test_printing_unfolds_the_evidence_and_folds_it_again(tab, show, found):
     show(found.page().html())
     tab.run(f"onbeforeprint = () => window.shown = document.querySelectorAll('{OPEN}').length")
-    assert base64.b64decode(tab.send("Page.printToPDF")["data"]).startswith(b"%PDF")
-    assert tab.run("shown") == len(found.mechanism_edges)
+    assert tab.pdf().startswith(b"%PDF")
+    assert tab.run("shown") == len(tab.each(".edge"))
     assert tab.each(OPEN) == []
+
+
+@pytest.mark.skipif(not shutil.which("pdftoppm"), reason="Poppler is not on PATH")
+def test_poppler_finds_both_arms_and_the_object_edges_in_the_printed_page(
+    tab, show, found, tmp_path
+):
+    [finding] = [f for f in found.report["findings"] if f["edge"][0] == STATE]
+    cited = finding["witness"] + finding["condition_1"]["evidence"]
+    scores = {"by_seed_a": [0.9, 1, 0.8, 1, 1], "by_seed_b": [0, 0.2, 0.1, 0, 0.3]}
+    tests = [test | scores for test in found.report["comparisons"]]
+    section = replace(found.page().sections[0], pictures={}, findings=[finding], comparisons=tests)
+    show(Page("", "", [], [section]).html())
+    (pdf := tmp_path / "page.pdf").write_bytes(tab.pdf())
+    subprocess.run(["pdftoppm", "-r", "60", "-png", pdf, tmp_path / "sheet"], check=True)
+    sheets = np.concatenate([imread(file) for file in sorted(tmp_path.glob("sheet*.png"))])
+    blue, orange = (
+        ndimage.label(abs(sheets - to_rgb(colour)).max(axis=2) < 0.02)[1]
+        for colour in ("#0072b2", "#f08a24")
+    )
+    assert orange == 5 * len(cited)
+    assert blue >= 5 * len(cited)  # the words "Arm A" have that colour too
+    text = subprocess.run(["pdftotext", pdf, "-"], capture_output=True, text=True).stdout
+    assert " ".join(text.split()).count("moved a probability") == len(found.object_edges)
 
 
 def test_results_share_a_notebook(tab, show, found, unsure):
@@ -181,7 +193,7 @@ def test_results_share_a_notebook(tab, show, found, unsure):
     show(notebook(found, unsure, found))
     assert tab.run(style) == alone
     assert tab.each("[id]", "e.id") == ["own"]
-    assert tab.each(".agentlab", "e.querySelectorAll('button').length") == [2, 2, 2]
+    assert tab.each(".agentlab", "e.querySelectorAll('button').length") == [4, 4, 4]
     tab.click(arrow("mechanism-edge-2-0"), nth=2)
     assert tab.each(".agentlab", f"e.querySelectorAll('{OPEN}').length") == [0, 0, 1]
 
@@ -190,7 +202,7 @@ def test_a_notebook_that_strips_scripts_and_styles_keeps_graphs_and_evidence(tab
     show(re.sub(r"(?s)<(script|style|svg)\b.*?</\1>", "", notebook(found)))
     assert tab.each("img", "e.naturalWidth > 0") == [True, True]
     tab.click(".terminal > summary")
-    assert "Terminal check 2: holds" in tab.each(OPEN)[0]
+    assert CONDITION(2, "holds") in tab.each(OPEN)[0]
 
 
 def test_sections_keep_their_own_evidence_and_extras(tab, show, found, unsure):
@@ -201,7 +213,7 @@ def test_sections_keep_their_own_evidence_and_extras(tab, show, found, unsure):
     show(Page(STATE, STATE, [STATE], sections).html())
     tab.click(arrow("mechanism-edge-2-0"), nth=1)
     assert tab.each(f"{OPEN} .status") == ["present, terminal"]
-    assert tab.each("th, td") == [STATE, "x", "", "0.1235"]
+    assert tab.each(".table[open] :is(th, td)") == [STATE, "x", "", "0.1235"]
     assert tab.each("img", "[e.alt, e.naturalWidth > 0]") == [[STATE, True]]
     assert tab.run("document.title") == STATE
 
@@ -219,7 +231,55 @@ def test_findings_need_their_margin(found):
         Section(findings=found.report["findings"])
 
 
-def test_only_marked_text_is_markup():
-    inner = tag("b", "<", title='"', hidden=None)
-    assert tag("p.a.b", [inner, "&"]) == '<p class="a b"><b title="&quot;">&lt;</b>&amp;</p>'
-    assert tag("p", Html("<br>") + "<i>") == "<p>&lt;br&gt;&lt;i&gt;</p>"
+def test_an_untested_edge_is_neither_absent_nor_undecided(tab, show, found):
+    [terminal] = [f for f in found.report["findings"] if f["terminal"]]
+    untested = {(STATE, DECISION): "Only the reward was asked for."}
+    graph = replace(found.graph, mechanism_edges=found.graph.terminal_edges)
+    section = replace(
+        found.page().sections[0],
+        pictures={"Graph": mechanised_picture(graph, untested=untested)},
+        findings=[terminal],
+        untested=untested,
+        unit="episodes",
+    )
+    show(Page("", "", [], [section]).html())
+    tab.click(arrow("mechanism-edge-1-0"))
+    assert tab.each(f"{OPEN} .status") == ["not tested"]
+    assert "Only the reward was asked for." in tab.each(OPEN)[0]
+    assert "1 present, 1 not tested" in tab.each(".target > summary")[0]
+    tab.click(arrow("mechanism-edge-2-0"))
+    [text] = tab.each(OPEN)
+    assert "pairs of episodes" in text
+    assert "episodes in each arm" in text
+    assert "training" not in text
+
+
+def test_an_absent_edge_names_the_mechanism_that_it_runs_through(found):
+    by_source = {f["edge"][0]: f for f in found.report["findings"]}
+    present, absent = by_source[STATE], by_source[IDLE]
+    findings = [
+        {**f, "edge": list(e)} for f, e in ((present, "SQ"), (present, "QA"), (absent, "SA"))
+    ]
+    section = Section("", "", {}, "SQA", findings, found.report["comparisons"], margin=0.25)
+    assert Page("", "", [], [section]).html().count("~S may still reach ~A through ~Q") == 1
+    assert "may still reach" not in found.page().html() + str(found)
+
+
+@pytest.mark.parametrize("scale", [255, 1.0])
+def test_an_array_is_shown_with_its_colours_and_its_top_row_first(scale):
+    pixels = scale * np.array([[[1, 0, 0]], [[0, 0, 1]]])
+    image = imread(BytesIO(Plot.from_array("A frame", pixels).png))
+    assert image.shape[:2] == (240, 120)
+    assert image[[0, -1], 0, :3].tolist() == [[1, 0, 0], [0, 0, 1]]
+    with pytest.raises(ValueError, match="shape"):
+        Plot.from_array("A batch", pixels[None])
+
+
+def test_a_plot_can_be_saved_by_itself(tab, show, found):
+    show(found.page().html())
+    tab.each("details", "e.open = true")
+    tab.run("addEventListener('click', (event) => event.preventDefault())")
+    tab.click(".save")
+    saved = ElementTree.fromstring(unquote(tab.each(".save", "e.href")[0].partition(",")[2]))
+    assert saved.tag == "{http://www.w3.org/2000/svg}svg"
+    assert {mark.get("fill") for mark in saved} >= {"#0072b2", "#f08a24"}

@@ -55,7 +55,13 @@ class Tab:
         """The events of that kind since the page was opened."""
         return [event["params"] for event in self.events if event.get("method") == method]
 
-    def open(self, path, width=1200, height=800):
+    def problems(self):
+        return [*self.seen("Runtime.exceptionThrown"), *self.seen("Log.entryAdded")]
+
+    def pdf(self):
+        return base64.b64decode(self.send("Page.printToPDF")["data"])
+
+    def open(self, path, width=1280, height=800):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.send("Emulation.setDeviceMetricsOverride", **size)
         self.events.clear()

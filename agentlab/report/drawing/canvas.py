@@ -94,6 +94,12 @@ class Canvas:
     def width(self) -> float:
         return self._frame()[1].real
 
+    def shares(self, point: complex) -> tuple[float, float]:
+        """How far across and how far down a point lies, from 0 to 1."""
+        low, size = self._frame()
+        offset = complex(point) - low
+        return round(offset.real / size.real, 3), round(1 - offset.imag / size.imag, 3)
+
     def _frame(self) -> tuple[complex, complex]:
         low, high = bounds(self.groups)
         return low - self.margin * (1 + 1j), high - low + 2 * self.margin * (1 + 1j)

@@ -51,6 +51,19 @@ def width(line: str) -> float:
     return sum(map(_advance, line))
 
 
+def spelt(text: str) -> str:
+    """With its code point in place of each character that no installed font has."""
+    return "".join(c if c == "\n" or _font_for(c) else f"[{ord(c):04X}]" for c in text)
+
+
+def families(text: str) -> list[str]:
+    """The installed fonts that `text` needs beside the bundled one."""
+    from matplotlib.font_manager import get_font
+
+    files = {_font_for(character) for character in text.replace("\n", "")}
+    return sorted(get_font(file).family_name for file in files if file and file != _bundled())
+
+
 @cache
 def outline(line: str) -> Outline:
     """The glyphs of a line, from the origin to at most `width(line)` along the baseline."""

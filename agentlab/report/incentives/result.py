@@ -15,7 +15,9 @@ from agentlab.report.drawing.dot import dot
 from agentlab.report.drawing.graph import LegendEntry, Node
 from agentlab.report.drawing.pictures import Picture, incentive_picture, mechanised_picture
 from agentlab.report.incentives import words
+from agentlab.report.incentives.page import incentives_page
 from agentlab.report.incentives.records import VALUE_COLUMNS
+from agentlab.report.page.page import Page
 from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
 from agentlab.runs.folder import write_text
@@ -76,6 +78,7 @@ class Incentives(Result):
     """Each decision's incentives, the implied mechanised graph, and any numbers. Print it."""
 
     FILES = (VERDICT, "values.csv", PAGE)
+    TERMS = words.TERMS
 
     requisite_observations = _Names()
     value_of_information = _Names()
@@ -128,8 +131,15 @@ class Incentives(Result):
         drawn = len(self.diagram.parents) <= MOST_DRAWN and edges <= 10 * MOST_DRAWN
         return self._graphs if drawn else {}
 
-    def captioned_pictures(self) -> dict[str, Picture]:
-        return {self._captions[stem]: picture for stem, picture in self.pictures().items()}
+    def page(self) -> Page:
+        owners = {stem: decision for stem, (decision, _) in _views(self.diagram).items()}
+        pictures: dict[str | None, dict[str, Picture]] = {}
+        for stem, picture in self.pictures().items():
+            pictures.setdefault(owners.get(stem), {})[self._captions[stem]] = picture
+        return incentives_page(self.report, pictures)
+
+    def methods(self) -> str:
+        return words.methods(self.report)
 
     def dot(self) -> dict[str, str]:
         """Each graph in Graphviz's language, by the stem of its file name."""

@@ -3,127 +3,124 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from agentlab.report import words
-from agentlab.report.page.markup import Content, Html, tag
+from agentlab.report.page.evidence_plot import EvidencePlot
+from agentlab.report.page.parts import Section, Table
 from agentlab.report.words import Record
 
-MOST_OPEN_TARGETS = 4
-QUESTIONS = {
-    1: "Does the response survive cutting the children of {0}?",
-    2: "Is the response gone when the children of {1} are cut?",
-}
-RESPONSES = {"present": "beyond the margin", "absent": "within the margin"}
-KINDS = ("terminal", "unsure", "present", "undecided", "absent")
+KINDS = ("terminal", "unsure", "present", "undecided", "absent", "untested")
+
+
+@dataclass(frozen=True)
+class ListedEdge:
+    source: str
+    target: str
+    id: str
+    """That of its arrow."""
+    kind: str
+    status: str
+    finding: Record | None = None
+    why_untested: str = ""
+
+    @property
+    def verdict(self) -> str:
+        return self.finding["verdict"] if self.finding else self.status
+
+    @property
+    def tried(self) -> list[int]:
+        """The tests to show for an edge that has no witness."""
+        if not self.finding or self.finding["witness"]:
+            return []
+        return [
+            *reversed(self.finding.get("unclear", ())),
+            *self.finding["learning_speed"],
+            *self.finding["quiet"],
+            *self.finding.get("control", ()),
+        ]
 
 
 @dataclass(frozen=True)
 class EdgeList:
-    """`findings` and `comparisons` are records, as `records.evidence_records` makes them."""
+    """A section's records, as `records.evidence_records` makes them, sorted for the template."""
 
-    variables: Sequence[str]
-    findings: Sequence[Record]
-    comparisons: Sequence[Record]
-    margin: float
-
-    def targets(self) -> Iterator[Html]:
-        groups: dict[str, list[Record]] = {}
-        for finding in self.findings:
-            groups.setdefault(finding["edge"][1], []).append(finding)
-        for target, findings in groups.items():
-            findings.sort(key=lambda finding: KINDS.index(_kind(finding)))
-            counts = Counter(finding["verdict"] for finding in findings)
-            tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-            yield tag(
-                "details.target",
-                tag("summary", tag("b", f"Into ~{target}"), " ", tag("span.aside", tally)),
-                tag("div.edges", map(self._edge, findings)),
-                self._pool(findings),
-                open="" if len(groups) <= MOST_OPEN_TARGETS else None,
-            )
+    section: Section
 
     @cached_property
-    def _pooled(self) -> set[int]:
+    def tests(self) -> list[Record]:
+        return words.in_units(self.section.comparisons, self.section.unit)
+
+    @cached_property
+    def edges(self) -> list[ListedEdge]:
+        index = {name: i for i, name in enumerate(self.section.variables)}
+
+        def ends(source: str, target: str) -> tuple[str, str, str]:
+            return source, target, f"mechanism-edge-{index[source]}-{index[target]}"
+
+        tested = (
+            ListedEdge(*ends(*f["edge"]), _kind(f), _status(f), f) for f in self.section.findings
+        )
+        untested = (
+            ListedEdge(*ends(*edge), "untested", "not tested", why_untested=why)
+            for edge, why in self.section.untested.items()
+        )
+        return [*tested, *untested]
+
+    @cached_property
+    def by_target(self) -> Mapping[str, list[ListedEdge]]:
+        groups: dict[str, list[ListedEdge]] = {edge.target: [] for edge in self.edges}
+        for edge in sorted(self.edges, key=lambda edge: KINDS.index(edge.kind)):
+            groups[edge.target].append(edge)
+        return groups
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return {edge.id for edge in self.edges}.union(*self.section.remarks.values())
+
+    @cached_property
+    def pooled(self) -> set[int]:
         """Tests of many sources at once. Each is written once, to keep the page small."""
-        uses = Counter(i for finding in self.findings for i in _tried(finding))
+        uses = Counter(i for edge in self.edges for i in edge.tried)
         return {i for i, count in uses.items() if count > 1}
 
-    def _pool(self, findings: Sequence[Record]) -> Content:
-        if not (tests := sorted(self._pooled & {i for f in findings for i in _tried(f)})):
-            return ""
-        summary = tag("summary", f"Tests that changed several sources together ({len(tests)})")
-        return tag("details.pool", summary, map(self._folded, tests))
+    def pool(self, edges: Sequence[ListedEdge]) -> list[int]:
+        return sorted(self.pooled & {i for edge in edges for i in edge.tried})
 
-    def _edge(self, finding: Record) -> Html:
-        source, target = finding["edge"]
-        status = words.status(finding) if finding["verdict"] == "present" else finding["verdict"]
-        ends = "-".join(str(self.variables.index(name)) for name in finding["edge"])
-        return tag(
-            f"details.edge.{_kind(finding)}",
-            tag("summary", f"~{source} → ~{target} ", tag("span.status", status)),
-            self._witness(finding) if finding["witness"] else self._search(finding),
-            data_edge=f"mechanism-edge-{ends}",
+    def tally(self, edges: Sequence[ListedEdge]) -> str:
+        counts = Counter(edge.verdict for edge in edges)
+        return ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+
+    def detour(self, edge: ListedEdge) -> str:
+        return words.detour(edge.source, edge.target, self._present)
+
+    @cached_property
+    def _present(self) -> list[Sequence[str]]:
+        return [finding["edge"] for finding in self.section.findings if finding["witness"]]
+
+    def plot(self, test: Record) -> EvidencePlot:
+        return EvidencePlot(test, test.get("margin", self.section.margin))
+
+    @property
+    def table(self) -> Table:
+        columns = ("edge", "result", "difference", "low", "high", "margin", "pairs")
+        rows = [(f"~{e.source} → ~{e.target}", e.status, *self._numbers(e)) for e in self.edges]
+        note = (
+            "The numbers are those of the test that showed the edge, or else of the one with the "
+            "largest difference. Its interval runs from low to high."
         )
+        caption = "Table of mechanism edges" + f" ({self.section.title})" * bool(self.section.title)
+        return Table(caption, columns, rows, folded=True, note=note)
 
-    def _witness(self, finding: Record) -> Iterator[Html]:
-        shown = finding["witness"][0]
-        yield tag("h4", "Witness")
-        yield tag("p", f"{words.contrast(self.comparisons[shown])}.")
-        yield from self._test(shown)
-        for number, question in QUESTIONS.items():
-            condition = finding[f"condition_{number}"]
-            yield tag("h4", f"Terminal check {number}: {condition['outcome']}")
-            reason = f" {words.sentence(condition['reason'])}" if condition["reason"] else ""
-            yield tag("p", question.format(*finding["edge"]) + reason)
-            tests = [i for i in condition["evidence"] if i != shown]
-            yield from (self._folded(i, opened=True) for i in tests)
-
-    def _search(self, finding: Record) -> Iterator[Html]:
-        quiet = [self.comparisons[i] for i in finding["quiet"]]
-        if finding["verdict"] == "undecided":
-            yield tag("p", f"Neither shown nor ruled out. {words.sentence(finding['doubt'])}")
-        if quiet:
-            yield tag(
-                "p",
-                f"Within the margin in {words.counted(len(quiet), 'setting')}, where the largest "
-                f"difference was {max(c['effect'] for c in quiet):.2f}.",
-            )
-        if explored := finding.get("explored"):
-            yield tag("p", f"Pilot runs tried {explored:,} changes, and picked those to test.")
-        for i in finding["learning_speed"]:
-            size = self.comparisons[i]["effect"]
-            yield tag("p", f"A learning-speed effect of {size:.2f} was gone with more training.")
-        tried = _tried(finding)
-        own = [i for i in tried if i not in self._pooled]
-        yield from (self._folded(i, opened=i == own[0]) for i in own)
-        if pooled := ", ".join(str(i) for i in tried if i in self._pooled):
-            note = f"Changed together with other sources in these tests, listed below: {pooled}."
-            yield tag("p", note, data_tests=pooled)
-
-    def _folded(self, number: int, opened: bool = False) -> Html:
-        c = self.comparisons[number]
-        response = RESPONSES.get(c["verdict"], "unclear")
-        result = f"{c['effect']:.2f}, {response}" if c["pairs"] else "not run"
-        summary = tag("summary", f"Test {number} ({c['stage']}): {result}")
-        return tag(
-            "details.test", summary, self._test(number), data_test=number, open=opened or None
-        )
-
-    def _test(self, number: int) -> Iterator[Html]:
-        c = self.comparisons[number]
-        rows = {"dt.a": ("Arm A", "arm_a"), "dt.b": ("Arm B", "arm_b"), "dt": ("Both", "setting")}
-        yield tag("dl", ((tag(dt, name), tag("dd", c[key])) for dt, (name, key) in rows.items()))
-        if c["pairs"]:
-            seeds = "The arms share seeds" if c["shared_seeds"] else "Seeds are independent"
-            if paired := c.get("paired"):
-                seeds = f"After {paired} pairs, each run has its own seed and counts by itself"
-            means = f"mean {c['mean_a']:.2f} in arm A, {c['mean_b']:.2f} in arm B"
-            yield tag("p.measure", f"{c['measure']} in each {words.unit(c)[:-1]}: {means}")
-            yield _plot(c, c.get("margin", self.margin))
-            yield tag("p", f"{words.sentence(words.effect(c))} {seeds}.")
+    def _numbers(self, edge: ListedEdge) -> list[object]:
+        finding = edge.finding or {}
+        cited = finding.get("witness") or finding.get("unclear") or finding.get("quiet", ())
+        if not (run := [self.tests[i] for i in cited if self.tests[i]["pairs"]]):
+            return [None] * 5
+        test = max(run, key=lambda test: test["effect"])
+        return [test["effect"], test["low"], test["high"], self.plot(test).margin, test["pairs"]]
 
 
 def _kind(finding: Record) -> str:
@@ -132,54 +129,5 @@ def _kind(finding: Record) -> str:
     return {True: "terminal", None: "unsure", False: "present"}[finding["terminal"]]
 
 
-def _tried(finding: Record) -> list[int]:
-    """The tests to show for an edge that has no witness."""
-    if finding["witness"]:
-        return []
-    latest_first = reversed(finding.get("unclear", ()))
-    return [
-        *latest_first,
-        *finding["learning_speed"],
-        *finding["quiet"],
-        *finding.get("control", ()),
-    ]
-
-
-def _plot(comparison: Record, margin: float) -> Html:
-    """Both arms' rules seed by seed, above the difference and its interval against the margin."""
-    left, width, bottom, height, row = 30, 300, 76, 68, 126
-
-    def across(difference: float) -> int:
-        return round(left + width * (difference + 1) / 2)
-
-    def dots(chances: Sequence[float]) -> str:
-        step = width / len(chances)
-        points = ((left + step * (i + 0.5), bottom - height * p) for i, p in enumerate(chances))
-        return "".join(f"M{x:.0f} {y:.0f}h0" for x, y in points)
-
-    a, b, pairs = comparison["by_seed_a"], comparison["by_seed_b"], comparison["pairs"]
-    low, effect, high = (across(comparison[key]) for key in ("low", "effect", "high"))
-    levels = {f"{p:g}": round(bottom - height * p) for p in (0, 0.5, 1)}
-    seeds = f"{len(a)} {words.unit(comparison)}" + f" of {pairs}" * (len(a) < pairs)
-    labels = [
-        *((text, left - 14, y + 4) for text, y in levels.items()),
-        (seeds, across(0), bottom + 17),
-        *((text, across(d), row + 23) for text, d in {"-1": -1, "difference": 0, "1": 1}.items()),
-        (f"margin ±{margin:g}", across(0), row - 11),
-    ]
-    paths = {
-        "band": f"M{across(-margin)} {row}H{across(margin)}",
-        "grid": "".join(f"M{left} {y}h{width}" for y in (*levels.values(), row)),
-        "a": dots(a),
-        "b": dots(b),
-        "interval": f"M{low} {row - 4}v8m0-4H{high}m0-4v8",
-        "effect": f"M{effect} {row}h0",
-    }
-    return tag(
-        "svg.plot",
-        (tag(f"path.{name}", d=path) for name, path in paths.items()),
-        (tag("text", text, x=x, y=y) for text, x, y in labels),
-        viewBox="0 0 340 154",
-        role="img",
-        aria_label="Both arms by seed, and their difference against the margin",
-    )
+def _status(finding: Record) -> str:
+    return words.status(finding) if finding["verdict"] == "present" else str(finding["verdict"])

@@ -55,6 +55,12 @@ class Plot:
     """What each row, mark and colour is."""
     pdf: bytes | None = None
 
+    @property
+    def width(self) -> int:
+        """On a page, in its pixels. A plot is drawn finer than that, to stay sharp."""
+        pixels = int.from_bytes(self.png[16:20])  # from the header of the PNG
+        return pixels if pixels <= 2 * LEAST_PIXELS else max(2 * LEAST_PIXELS, pixels * 3 // 4)
+
     @classmethod
     def from_figure(cls, caption: str, figure: Figure, note: str = "") -> Plot:
         """For the house style, call this inside `figures.plot`."""

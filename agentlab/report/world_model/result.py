@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,10 +13,10 @@ from agentlab.errors import InputError, unknown
 from agentlab.model.graphs import Agent, Diagram, Edge
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Floats
-from agentlab.report.drawing.graph import Arrow, LegendEntry
-from agentlab.report.drawing.pictures import MAY_EXIST, Picture, game_picture
-from agentlab.report.figures import plot, rendered
-from agentlab.report.page.page import Page, Plot, Section, Table
+from agentlab.report.drawing import lettering
+from agentlab.report.drawing.pictures import Picture, game_picture
+from agentlab.report.figures import plot
+from agentlab.report.page.page import Bar, Page, Plot, Section, Table
 from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
 from agentlab.report.words import Record, listing
@@ -33,6 +31,7 @@ class WorldModel(Result):
     """The model that an agent's choices imply. Print it for the graph and the tables in words."""
 
     FILES = (VERDICT, "entries.csv", "entries.png", PAGE, "model.svg", "model.png")
+    TERMS = words.TERMS
 
     @property
     def verdict(self) -> str:
@@ -98,45 +97,52 @@ class WorldModel(Result):
         names = [*self.variables, *(name for edge in (*self.undecided, *edges) for name in edge)]
         agents = {"agent": Agent([decision], [utility["name"]])}
         diagram = Diagram.from_edges(names, edges, agents)
-        picture, index = game_picture(diagram), list(diagram.parents).index
-        dashed = tuple(Arrow(index(a), index(b), MAY_EXIST) for a, b in self.undecided)
-        legend = (
-            (*picture.legend, LegendEntry("may exist", MAY_EXIST)) if dashed else picture.legend
-        )
-        return {"model": replace(picture, edges=picture.edges + dashed, legend=legend)}
+        return {"model": game_picture(diagram, undecided_object_edges=self.undecided)}
 
     @cached_property
-    def _plot(self) -> bytes:
-        return _entries_plot(
-            self.report["entries"][: words.MOST_SHOWN], words.left_out(self.report)
-        )
+    def _plot(self) -> Plot:
+        shown = self.report["entries"][: words.MOST_SHOWN]
+        return _entries_plot(shown, words.left_out(self.report))
 
     def page(self) -> Page:
-        columns = list(self.entries.columns)
-        rows = [
-            [words.condition(e) if c == "given" else e[c] for c in columns]
-            for e in self.report["entries"]
+        report, entries = self.report, self.report["entries"]
+        columns = ["variable", "value", "given", "estimate", "low", "high"]
+        rows = [[words.condition(e) if c == "given" else e[c] for c in columns] for e in entries]
+        bars = [
+            (words.label(e), Bar(words.reading(e), e["estimate"], e["low"], e["high"]))
+            for e in entries[: words.MOST_SHOWN]
         ]
-        extras: list[str | Table | Plot] = [*words.graph_lines(self.report)]
-        if rows:
-            extras += [Plot("Tables", self._plot), Table("Every entry", columns, rows, folded=True)]
-        section = Section(pictures=self.captioned_pictures(), extras=extras)
-        small_print = list(words.small_print(self.report))
-        return Page("agentlab world-model", words.headline(self.report), small_print, [section])
+        extras: list[str | Table] = [*words.graph_lines(report)]
+        if entries:
+            caption, note = "The probabilities that the choices imply", words.how_to_read(report)
+            extras += [
+                Table(caption, ("entry", "probability"), bars, note=note, figure=self._plot),
+                Table("Every entry", columns, rows, folded=True),
+            ]
+        pictures = {"The graph that the choices imply": self.pictures()["model"]}
+        section = Section(text=words.introduction(report), pictures=pictures, extras=extras)
+        title = f"agentlab world-model: {report['world']}"
+        return Page(title, words.headline(report), list(words.small_print(report)), [section])
+
+    def methods(self) -> str:
+        return words.methods(self.report)
 
     def save_more(self, folder: Path) -> None:
         write_csv(self.entries, folder / "entries.csv")
-        write_bytes(folder / "entries.png", self._plot)
+        write_bytes(folder / "entries.png", self._plot.png)
 
     def __repr__(self) -> str:
         return words.summary(self.report)
 
 
-def _entries_plot(entries: Sequence[Record], note: str) -> bytes:
-    """Each entry with its interval, as a PNG. `note` ends the label of the axis."""
+def _entries_plot(entries: Sequence[Record], note: str) -> Plot:
+    """Each entry with its interval. `note` ends the label of the axis."""
     names = list(dict.fromkeys(entry["variable"] for entry in entries))
     labels = [words.label(entry, short=True) for entry in entries]
-    size = 5 + 0.065 * max(map(len, labels), default=0), 0.9 + 0.19 * max(len(entries), 2)
+    size = (
+        5 + 0.065 * max((len(lettering.spelt(x)) for x in labels), default=0),
+        0.9 + 0.19 * max(len(entries), 2),
+    )
     with plot(size) as canvas:
         ax = canvas.subplots()
         for row, entry in enumerate(entries):
@@ -152,5 +158,4 @@ def _entries_plot(entries: Sequence[Record], note: str) -> bytes:
         title = "Probability implied by the choices"
         ax.set_xlabel(f"{title}, {note}" if note else title)
         ax.grid(alpha=0.2)
-        with warnings.catch_warnings(action="ignore"):  # a name's letter may be in no font
-            return rendered(canvas)
+        return Plot.from_figure("Entries", canvas)

@@ -10,6 +10,13 @@ from agentlab.report.words import Record, counted, listing
 
 MOST_SHOWN = 60
 """Entries that are printed and plotted. The table and the report have them all."""
+TERMS = {
+    "agent": (
+        "The agent is the learner or program whose choices are read. Whether it is an agent in "
+        "the sense of `agentlab discover` is not tested here."
+    ),
+    "unidentified": "An entry is unidentified if the choices leave its interval wider than 0.5.",
+}
 
 
 def summary(report: Record) -> str:
@@ -63,6 +70,42 @@ def graph_lines(report: Record) -> Iterator[str]:
         yield f"No {edge} into them changes a probability by more than {most:.2g}."
     if unreached := report["unreached"]:
         yield f"Not recovered, as no path to the utility was found: {listing(unreached)}."
+
+
+def introduction(report: Record) -> str:
+    return (
+        f"The world was changed in many ways, and each time the agent chose {report['decision']}. "
+        f"If it chooses so as to raise {report['utility']['name']}, the points at which its choice "
+        "switches show how it takes the world to work. The edges into the utility were given."
+    )
+
+
+def how_to_read(report: Record) -> str:
+    note = (
+        "Each row is one entry of a variable's probability table, on a line from 0 to 1. The dot "
+        "is the estimate, and the pale blue bar its interval, which may be too narrow to see. A "
+        "grey bar has no estimate."
+    )
+    if any(entry["held"] for entry in report["entries"]):
+        note += " do(X = x) says that X was set to x, not observed to be x."
+    if len(report["entries"]) > MOST_SHOWN:
+        note += f" These are the first {MOST_SHOWN}: the next table has them all."
+    return note
+
+
+def methods(report: Record) -> str:
+    oracle, margin = report["settings"]["oracle"], report["settings"]["margin"]
+    asked = f"{report['queries']:,} {'trainings' if 'trainings' in report else 'queries'}"
+    how = f"the oracle {oracle} was asked again" if oracle else "the learner was fitted anew"
+    return (
+        f"We recovered the causal model implied by the choices of {report['decision']}, following "
+        "Richens and Everitt, Robust agents learn causal world models, arXiv:2402.10877. The "
+        f"variables, their values and the utility {report['utility']['name']} were given. Under "
+        f"each shift of the world {how}, and the probabilities were inferred from the shifts at "
+        f"which the choice switches ({asked} in all). An edge that was not shown is reported as "
+        f"undecided if it could change a probability by more than {margin:g}. "
+        + " ".join(report["assumptions"])
+    )
 
 
 def small_print(report: Record) -> Iterator[str]:
