@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,8 @@ from agentlab.discovery.games import game_graph
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
 from agentlab.report import records
 from agentlab.report.discovery import words
-from agentlab.report.drawing.pictures import Picture, game_picture, mechanised_picture
+from agentlab.report.discovery.methods import methods
+from agentlab.report.drawing.pictures import Picture, mechanised_picture, object_picture
 from agentlab.report.page.page import Page, Section
 from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
@@ -80,23 +80,14 @@ class Discovery(Result):
 
     @cached_property
     def _pictures(self) -> dict[str, Picture]:
-        # An edge that may be terminal leaves open the roles of both its ends.
-        known = {name for agent in self.agents for name in (*agent.decisions, *agent.utilities)}
-        unsure = {name for edge in self.graph.undecided for name in edge} - known
+        unsure = self._edges("undecided_object_edges")
         return {
-            "mechanised_graph": self._clickable(mechanised_picture(self.graph, self.game.agents)),
-            "game_graph": self._clickable(game_picture(self.game, unsure)),
+            "game_graph": object_picture(self.graph, undecided_object_edges=unsure),
+            "mechanised_graph": mechanised_picture(self.graph, undecided_object_edges=unsure),
         }
 
-    def _clickable(self, picture: Picture) -> Picture:
-        """With ids on the object edges too. In both pictures the variables are the first nodes."""
-        arrows = (
-            replace(a, id=f"object-edge-{a.source}-{a.target}")
-            if a.source < len(self.graph.variables)
-            else a
-            for a in picture.edges
-        )
-        return replace(picture, edges=tuple(arrows))
+    def methods(self) -> str:
+        return methods(self.report)
 
     def _remarks(self) -> dict[str, dict[str, tuple[str, str]]]:
         """The tests of episodes, which settle the object edges and the fixed mechanisms."""

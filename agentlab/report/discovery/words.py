@@ -32,7 +32,8 @@ def summary(report: Record) -> str:
     lines += [line for name in report.get("rules", ()) for line in rule_lines(report, name)]
     brief = len(report["mechanism_edges"]) > MOST_DETAILED
     for _, findings in groupby(report["findings"], lambda finding: finding["edge"][1]):
-        lines += ["", *edge_lines(list(findings), report["comparisons"], brief)]
+        present = report["mechanism_edges"]
+        lines += ["", *edge_lines(list(findings), report["comparisons"], brief, present)]
     return "\n".join([*lines, "", *small_print(report)])
 
 
@@ -41,7 +42,7 @@ def _object_lines(report: Record) -> Iterator[str]:
     if not rows or len(rows) > MOST_DETAILED:
         yield f"Object edges: {arrows(report['object_edges'])}"
     else:
-        edges = (f"{row['source']} > {row['target']} ({row['effect']:.2f})" for row in rows)
+        edges = (f"{row['source']} -> {row['target']} ({row['effect']:.2f})" for row in rows)
         yield f"Object edges, with their effects in the world as it is: {', '.join(edges)}"
     if hidden := [(row["source"], row["target"]) for row in rows if not row["low"]]:
         yield f"  These showed only under another mechanism: {arrows(hidden)}"
