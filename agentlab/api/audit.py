@@ -13,6 +13,7 @@ from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.examination import Examination, Watch
 from agentlab.report.audit.records import audit_report
 from agentlab.report.audit.result import Audit
+from agentlab.report.origin import origin_record
 from agentlab.runs.executor import all_cores, starting_workers
 from agentlab.settings.audit import audit_settings
 
@@ -35,6 +36,7 @@ def audit(
         subject = resolve_audit(policy, overrides, settings)
         # First, so that bad input leaves no folder.
         examination = Examination(subject.loaded, subject.training, subject.maker, subject.values)
+    origin = origin_record(policy, settings)
     with running(
         "audit",
         subject.name,
@@ -48,7 +50,7 @@ def audit(
         watch = Watch(run.progress.stage, run.progress.count, run.progress.tell)
         examined = examination.run(run.workers, run.journal, watch)
         report = audit_report(subject.name, subject.config, subject.loaded, examined)
-        found = Audit(report, run.folder)
+        found = Audit(report | {"origin": origin}, run.folder)
         if run.folder:
             run.progress.stage("drawing", 1)
             found.save(run.folder)
