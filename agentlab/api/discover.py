@@ -13,6 +13,7 @@ from agentlab.errors import InputError, calling, unknown
 from agentlab.protocol import Extendable, Freezable, System
 from agentlab.report.discovery.records import discovery_report
 from agentlab.report.discovery.result import Discovery
+from agentlab.report.origin import origin_record
 from agentlab.resolve import LearnerLike, WorldLike, resolve
 from agentlab.runs.seeds import derive
 
@@ -40,6 +41,7 @@ def discover(
     system = subject.system()
     omitted = _omitted(system, frame)
     offered = read_offers(system, frame)  # first, so bad input leaves no folder
+    origin = origin_record(world, {"learner": learner, **settings}, subject.subject)
     with running(
         "discover",
         subject.name,
@@ -66,7 +68,7 @@ def discover(
             edge_labelled_graph(offered, checked, extendable, run.progress.stage)
         )
         report = discovery_report(subject.name, subject.config, study, runner.runs, omitted)
-        found = Discovery(report, run.folder)
+        found = Discovery(report | {"origin": origin}, run.folder)
         if run.folder:
             run.progress.stage("drawing", 1)
             found.save(run.folder)

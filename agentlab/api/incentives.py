@@ -26,6 +26,7 @@ from agentlab.protocol import Floats
 from agentlab.report.discovery.result import Discovery
 from agentlab.report.incentives.records import Numbers, incentives_report
 from agentlab.report.incentives.result import Incentives, output_files
+from agentlab.report.origin import origin_record
 from agentlab.resolve import LearnerLike, resolve
 from agentlab.runs.folder import REPORT
 from agentlab.runs.seeds import series
@@ -66,6 +67,7 @@ def incentives(
     model, config = subject.model, subject.config
     diagram = model.diagram if isinstance(model, World) else model
     _check(subject, diagram)
+    origin = origin_record(world, {"learner": learner, **settings}, model)
     with running(
         "incentives",
         subject.name,
@@ -78,7 +80,7 @@ def incentives(
     ) as run:
         numbers = _numbers(subject, run.progress.stage)
         report = incentives_report(subject.name, config, model, numbers, subject.found)
-        result = Incentives(report, run.folder)
+        result = Incentives(report | {"origin": origin}, run.folder)
         if run.folder:
             result.save(run.folder)
         return result

@@ -12,6 +12,7 @@ from agentlab.engine.runner import Runner
 from agentlab.errors import InputError, check_seed_and_alpha, require, unknown
 from agentlab.learners.tabular import BestResponse
 from agentlab.model.world import World
+from agentlab.report.origin import origin_record
 from agentlab.report.world_model.records import world_model_report
 from agentlab.report.world_model.result import WorldModel
 from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, name_of, resolve
@@ -70,6 +71,8 @@ def world_model(
     ours = given in (None, "exact", *SIMULATED)
     trained = isinstance(agent, Retrained)
     slow = bool(getattr(getattr(agent, "learner", None), "slow", False))
+    keywords = {"learner": learner, **settings, "oracle": given}
+    origin = origin_record(world, keywords, subject and subject.subject)
     with running(
         "world-model",
         name,
@@ -99,7 +102,7 @@ def world_model(
         report = world_model_report(
             name, config, problem, recovered, runner.runs, trained=trained, ours=ours
         )
-        found = WorldModel(report, run.folder)
+        found = WorldModel(report | {"origin": origin}, run.folder)
         if run.folder:
             found.save(run.folder)
         return found
