@@ -92,7 +92,7 @@ class Finding(Response):
 def verdict(findings: Sequence[Finding], unknown_parents: Sequence[str] = ()) -> tuple[str, str]:
     """`agent` if an edge is terminal, `not_agent` if every one is shown not to be, and else
     `undecided`; with the reason. A variable with `unknown_parents` may hide a utility."""
-    if terminal := [f"~{f.source} > ~{f.target}" for f in findings if f.terminal]:
+    if terminal := [f"~{f.source} -> ~{f.target}" for f in findings if f.terminal]:
         return "agent", f"{' and '.join(terminal)} {'is' if len(terminal) == 1 else 'are'} terminal"
     for finding in findings:
         if finding.terminal is None:

@@ -48,7 +48,7 @@ def test_a_bad_file_keeps_its_line_and_spares_the_rest(command):
 
 def test_words_give_paths_and_numbers(command):
     _, out, _ = command("incentives", "fitness_tracker")
-    assert "G   G < P > F" in out
+    assert "G   G <- P -> F" in out
     assert "Maximum expected utility: 0.6225" in out
     assert "C = eat more if SC = high" in out
 
@@ -136,7 +136,7 @@ def test_a_discovered_edge_into_a_non_decision_is_a_warning(command):
     status, out, _ = command("incentives", "run")
     assert status == 0
     assert "can mislead" in out
-    assert "discovery found ~H2 > ~U" in out
+    assert "discovery found ~H2 -> ~U" in out
     assert agentlab.incentives(found).instrumental_control_incentive == ["D", "U"]
     assert agentlab.incentives("recommender").warnings == []
     assert "U reacts" in agentlab.incentives("refitted_recommender").warnings[0]
@@ -158,7 +158,7 @@ def test_no_agent_is_no_error():
 def test_long_paths_are_abridged():
     chain = {f"V{i}": (f"V{i - 1}",) if i else () for i in range(200)}
     found = agentlab.incentives(Diagram(chain, {"a": Agent(["V0"], ["V199"])}))
-    assert "V19 ... V180 > V181" in str(found)
+    assert "V19 ... V180 -> V181" in str(found)
     assert found.pictures() == {}
 
 

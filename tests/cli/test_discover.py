@@ -22,7 +22,7 @@ def test_the_mouse_end_to_end(command):
     assert "torch" in report["versions"]
     table = pd.read_csv("my run, é=1/experiments.csv")
     assert 2 * table.pairs.sum() < report["trainings"]  # the rest are pilot runs
-    assert "D > X (0.50), X > U (0.80)" in out
+    assert "D -> X (0.50), X -> U (0.80)" in out
     assert Path("my run, é=1/mechanised_graph.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -217,7 +217,7 @@ def test_effects_and_rules_are_those_of_the_world_as_it_is():
     found = discover("mouse", "env.iciness=0.5", "env.cheese_right=0.8", learner="best_response")
     rows = found.experiments.query("stage == 'object graph' and verdict == 'present'")
     assert rows.effect.tolist() == pytest.approx([0, 0.6], abs=0.01)
-    assert "only under another mechanism: D > X\n" in str(found)
+    assert "only under another mechanism: D -> X\n" in str(found)
     for iciness, right in ((0.2, 1), (0.8, 0)):
         rule = discover("mouse", f"env.iciness={iciness}", learner="best_response").report["rules"]
         assert rule["D"]["mean"] == [[1 - right, right]]

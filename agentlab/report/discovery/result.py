@@ -80,10 +80,10 @@ class Discovery(Result):
 
     @cached_property
     def _pictures(self) -> dict[str, Picture]:
-        unsure = self._edges("undecided_object_edges")
+        graph, agents, unsure = self.graph, self.game.agents, self._edges("undecided_object_edges")
         return {
-            "game_graph": object_picture(self.graph, undecided_object_edges=unsure),
-            "mechanised_graph": mechanised_picture(self.graph, undecided_object_edges=unsure),
+            "game_graph": object_picture(graph, agents, undecided_object_edges=unsure),
+            "mechanised_graph": mechanised_picture(graph, agents, undecided_object_edges=unsure),
         }
 
     def methods(self) -> str:
