@@ -25,6 +25,11 @@ TERMS = {
         "what is a goal in one frame may be only a means in a larger one."
     ),
     "object edge": "An object edge says that one variable affects another, with nothing retrained.",
+    "condition": (
+        "An edge is terminal if the response survives when its source affects nothing else "
+        "(condition 1), and is gone when its target affects nothing (condition 2)."
+    ),
+    "witness": "The witness of an edge is the test that showed it.",
     "cut": "To cut a variable's children is to stop it from affecting any other variable.",
 }
 """Defined both in the terminal and on pages."""
@@ -36,6 +41,7 @@ PAGE_TERMS = {
         "present if a test shows a larger one, and absent if every test shows a smaller one."
     ),
     "undecided": '"Undecided" means neither shown nor ruled out. It never counts as a no.',
+    "clamped": "A clamped variable is held at one value, whatever its causes do.",
     "pilot run": "Pilot runs only choose what to test, and are never evidence.",
     "positive control": (
         "A positive control tests that the system has had time to learn, so that a lack of "
@@ -45,6 +51,7 @@ PAGE_TERMS = {
 
 _USES = {
     "~": r"(?<![\w/])~[^\s/]",
+    "condition": r"\bcondition [12]\b",
     "frame": r"\b(?:the|this|that|its|a|one) frame\b(?! stack)",
     "cut": r"\bcut(?:ting)? [^.()]{1,80} children|\bchildren [^.()]{0,80}\bcut\b",
 }

@@ -203,6 +203,8 @@ def test_object_edges_may_form_cycles(draw, links):
     picture = draw(MechanisedGraph(tuple("DXU"), edges(links), edges("U>D"), edges("U>D")))
     assert [node.shape for node in picture.nodes[:3]] == ["square", "circle", "diamond"]
     assert picture.svg().count('id="object-edge') == len(edges(links))
+    # With its ends closer than an arrowhead's length, a loop would have no shaft.
+    assert min(abs(route[0] - route[-1]) for route in picture.geometry.routes) > 8
     assert_legible(picture)
 
 

@@ -53,8 +53,8 @@ def loop(outline: Points) -> Points:
     """A line that leaves an outline at its upper right, and comes back to it."""
     centre = outline.mean()
     ray = centre + np.exp(0.25j * np.pi) * np.linspace(2 * abs(outline - centre).max(), 0, 30)
-    middle = _cut(ray, outline)[-1] + 4 + 4j
-    circle = middle + 9 * np.exp(1j * np.pi * np.linspace(1.25, -0.75, 40))
+    middle = _cut(ray, outline)[-1] + 2 + 2j
+    circle = middle + 10 * np.exp(1j * np.pi * np.linspace(1.25, -0.75, 40))
     return np.append(_cut(circle[19::-1], outline)[::-1], _cut(circle[20:], outline))
 
 
