@@ -68,11 +68,11 @@ def _parse(raw: bytes) -> Element:
 
 def _checked_copy(network: Element) -> Element:
     copy, kinds, sizes = Element("NETWORK"), {}, {}
-    for variable in network.findall("VARIABLE"):
+    for variable in _distinct(network, "VARIABLE"):
         attributes = {key.upper(): value for key, value in variable.items()}
         name, kind = _text(variable, "NAME"), attributes.get("TYPE", "nature")
         if name in kinds:
-            raise InputError(f"variable {name!r} is declared twice")
+            raise InputError(f"variable {name!r} is declared twice, in different ways")
         if kind.lower() not in _KINDS:
             raise InputError(f"variable {name!r} is a {kind!r}, not nature, decision or utility")
         kinds[name] = _KINDS[kind.lower()]
@@ -82,9 +82,11 @@ def _checked_copy(network: Element) -> Element:
         _add(SubElement(copy, "VARIABLE", TYPE=kinds[name]), NAME=[name], OUTCOME=outcomes)
 
     definitions: dict[str, Element] = {}
-    for definition in network.findall("DEFINITION"):
-        if (name := _text(definition, "FOR")) in definitions or name not in kinds:
-            raise InputError(f"a <DEFINITION> is for {name!r}, which is undeclared or has another")
+    for definition in _distinct(network, "DEFINITION"):
+        if (name := _text(definition, "FOR")) not in kinds:
+            raise InputError(f"a <DEFINITION> is for {name!r}, which is undeclared")
+        if name in definitions:
+            raise InputError(f"a <DEFINITION> is for {name!r}, which has another that differs")
         definitions[name] = definition
     empty = Element("DEFINITION")
     parents = {name: _texts(definitions.get(name, empty), "GIVEN") for name in kinds}
@@ -97,6 +99,16 @@ def _checked_copy(network: Element) -> Element:
         numbers = [] if kind == "decision" else [_numbers(name, table.split(), cells)]
         _add(SubElement(copy, "DEFINITION"), FOR=[name], GIVEN=parents[name], TABLE=numbers)
     return copy
+
+
+def _distinct(network: Element, tag: str) -> list[Element]:
+    """Some writers repeat an element word for word, which adds nothing."""
+    found: dict[str, Element] = {}
+    for element in network.findall(tag):
+        parts = [part for part in element if part.tag != "PROPERTY"]  # such as a place on screen
+        words = [(part.tag, (part.text or "").split()) for part in parts]
+        found.setdefault(repr((sorted(element.items()), words)), element)
+    return list(found.values())
 
 
 def _numbers(name: str, words: list[str], cells: int) -> str:

@@ -60,6 +60,13 @@ def test_umbrella(prolog, encoding):
     assert optimal_policy(world).expected_utility == pytest.approx(63 + 1.4 + 16.8)
 
 
+@pytest.mark.parametrize("line", range(1, 8))
+def test_an_element_repeated_word_for_word_adds_nothing(line):
+    again = UMBRELLA.splitlines()[line].replace("><", ">\n <").replace("0.3", "\t0.3 ")
+    world = read_bifxml(saved(UMBRELLA.replace("</NETWORK>", f"{again}</NETWORK>")))
+    assert optimal_policy(world).expected_utility == pytest.approx(63 + 1.4 + 16.8)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
