@@ -71,3 +71,5 @@ from .world_models.oracles import Exact as Exact
 from .world_models.oracles import Retrained as Retrained
 from .world_models.protocol import Oracle as Oracle
 from .world_models.protocol import Problem as Problem
+
+__version__: str
