@@ -1,5 +1,6 @@
 """The errors that a user can cause. The command line prints them as one line, with status 2."""
 
+import errno
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,32 @@ class InputError(ValueError):
 
 class BrokenSystemError(InputError):
     """The system under test raised, or broke the protocol. The message names the experiment."""
+
+
+class DeadWorkerError(BrokenSystemError):
+    """A process that ran the system under test ended in the middle of its work."""
+
+
+class StorageError(InputError):
+    """Results cannot be written. Those that were written before are whole."""
+
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+MAKE_ROOM = "What was finished is saved: make room, and repeat the command"
+
+
+@contextmanager
+def writing(place: object) -> Iterator[None]:
+    """Turn the file system's refusal into a message that names `place`."""
+    try:
+        yield
+    except OSError as error:
+        raise cannot_write(place, error) from error
+
+
+def cannot_write(place: object, error: OSError) -> StorageError:
+    remedy = f". {MAKE_ROOM}" if error.errno in NO_ROOM else ""
+    return StorageError(f"cannot write to {place}: {error.strerror or error}{remedy}")
 
 
 @contextmanager

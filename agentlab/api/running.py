@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 from agentlab.errors import require
 from agentlab.report.progress import Progress
 from agentlab.runs.executor import Workers, all_cores, connect
+from agentlab.runs.exits import guarding_exits
 from agentlab.runs.folder import JOURNAL, VERSION, open_run
 from agentlab.runs.identity import all_ours, fingerprint
 from agentlab.runs.journal import Journal
@@ -49,7 +50,7 @@ def running(
     require("workers", workers, workers is None or workers >= 1, "at least 1")
     if config["cluster"]:
         connect(config["cluster"]).close()  # so that a wrong address leaves no folder
-    with ExitStack() as stack:
+    with guarding_exits(), ExitStack() as stack:
         folder, journal = None, None
         if out is not None:
             manifest = {

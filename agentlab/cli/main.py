@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from agentlab.errors import InputError
+import agentlab
+from agentlab.errors import NO_ROOM, InputError, cannot_write
+from agentlab.runs.exits import guarding_exits
 
 COMMANDS = {
     "discover": "find the mechanised causal graph and the agents",
@@ -37,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="agentlab",
         description="Find out by experiment whether a system holds an agent, and what it wants.",
     )
+    top.add_argument("--version", action="version", version=f"agentlab {agentlab.__version__}")
     commands = top.add_subparsers(metavar="COMMAND", required=True)
     for known, summary in COMMANDS.items():
         raw = argparse.RawDescriptionHelpFormatter
@@ -48,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Settings may stand before, between and after the flags, which only a leaf parser allows.
     given = {k: v for k, v in vars(parser.parse_intermixed_args(rest)).items() if v is not None}
     try:
-        command.run(**given)
+        with guarding_exits():
+            command.run(**given)
         sys.stdout.flush()
     except InputError as error:
         print(f"agentlab: {error}", file=sys.stderr)
@@ -58,5 +62,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"agentlab: interrupted.{resumes}", file=sys.stderr)
         return 130
     except BrokenPipeError:  # a reader such as `head` has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        place = error.filename or "the output or a temporary file"
+        print(f"agentlab: {cannot_write(place, error)}", file=sys.stderr)
+        _discard_output()
+        return 2
     return 0
+
+
+def _discard_output() -> None:
+    """Python would try again to flush it at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from typing import Any, TypeAlias, TypeVar
 
-from agentlab.errors import InputError
+from agentlab.errors import DeadWorkerError, InputError
 
 Result = TypeVar("Result")
 Workers: TypeAlias = int | str
 """A number of local processes, or the address of a Dask scheduler."""
 
 CONNECT_WAIT, WORKER_WAIT = 5, 3600  # seconds; workers may sit in a queue
+DIED = (
+    "a worker's process ended before its job did: the system under test exited or crashed, or "
+    "memory ran out. What was finished is saved, and workers=1 may show the cause"
+)
+
+_TURN = threading.Lock()
 
 
 def all_cores() -> int:
@@ -59,18 +67,30 @@ def _dispatched(
     warnings.filterwarnings("ignore", "A worker stopped while", module="joblib")
     with ExitStack() as stack:
         backend: dict[str, Any] = {"backend": "loky", "n_jobs": workers, "inner_max_num_threads": 1}
+        death: type[Exception] = BrokenExecutor
         if isinstance(workers, str):
             client = stack.enter_context(connect(workers))
+            death = import_module("distributed").KilledWorker
             backend = {"backend": "dask", "client": client, "wait_for_workers_timeout": WORKER_WAIT}
         with joblib.parallel_config(**backend):
             pool = joblib.Parallel(return_as="generator", batch_size=1, max_nbytes=None)
             # Bound in advance, so that Dask does not take an argument for a part of its graph.
-            results = pool(joblib.delayed(partial(function, *job))() for job in jobs)
+            results = pool(joblib.delayed(partial(_in_turn, function, *job))() for job in jobs)
         try:
             yield results
+        except death as error:
+            raise DeadWorkerError(DIED) from error
         finally:
             with warnings.catch_warnings(action="ignore"):  # that the other jobs were cancelled
                 results.close()
+
+
+def _in_turn(function: Callable[..., Result], *arguments: Any) -> Result:
+    """The threads of one Dask worker take turns. Jobs would otherwise share what belongs to the
+    process: the global generators that users' code seeds, its modules' state, and the hooks
+    with which a training is watched."""
+    with _TURN:
+        return function(*arguments)
 
 
 def connect(address: str) -> Any:

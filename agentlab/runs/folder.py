@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, writing
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import digest
 
@@ -36,7 +36,7 @@ def open_run(
     """
     manifest = json.loads(json.dumps({"format": FORMAT, **manifest}))
     with ExitStack() as stack:
-        try:
+        with writing(out or "runs"):
             if out is None:
                 out = _default_folder(name, manifest, stack)
             else:
@@ -45,8 +45,6 @@ def open_run(
                     raise InputError(f"{out} is in use by another run")
             _check_ownership(out, manifest, outputs)
             write_text(out / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False))
-        except OSError as error:
-            raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
         yield out
 
 
@@ -106,11 +104,12 @@ def _differences(theirs: Any, ours: Any, key: str = "") -> Iterator[str]:
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which then takes the place of `path` in one step."""
     partial = path.with_name(f".partial-{path.name}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path):
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -6,14 +6,15 @@ import json
 import math
 import sqlite3
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 
-from agentlab.errors import InputError
+from agentlab.errors import MAKE_ROOM, InputError, StorageError
 from agentlab.protocol import Array
 from agentlab.runs.sources import file_digest
 
@@ -38,20 +39,35 @@ class Journal:
         database = sqlite3.connect(self._path)
         try:
             database.executescript(TABLES)
-        except sqlite3.DatabaseError as error:
+        except sqlite3.DatabaseError:
             database.close()
-            raise InputError(f"{self._path} is damaged ({error}): move it to start again") from None
+            raise
         return database
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._database as database:
+                yield database
+        except sqlite3.OperationalError as error:
+            # SQLite reports a quota, or a limit on a file's size, as an I/O error.
+            full = error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+            remedy = f". {MAKE_ROOM}" if full else ""
+            raise StorageError(f"cannot write to {self._path}: {error}{remedy}") from error
+        except (sqlite3.DatabaseError, zlib.error) as error:
+            raise InputError(f"{self._path} is damaged ({error}): move it to start again") from None
 
     @cached_property
     def _sources(self) -> dict[str, str | None]:
-        return dict(self._database.execute("SELECT file, digest FROM sources"))
+        with self._transaction() as database:
+            return dict(database.execute("SELECT file, digest FROM sources"))
 
     def load(self, key: str) -> list[Array] | None:
         query = "SELECT shape, data FROM results WHERE key = ?"
-        if (row := self._database.execute(query, (key,)).fetchone()) is None:
-            return None
-        data, arrays, start = zlib.decompress(row[1]), [], 0
+        with self._transaction() as database:
+            if (row := database.execute(query, (key,)).fetchone()) is None:
+                return None
+            data, arrays, start = zlib.decompress(row[1]), [], 0
         for kind, shape in json.loads(row[0]):
             arrays.append(np.frombuffer(data, kind, math.prod(shape), start).reshape(shape))
             start += arrays[-1].nbytes
@@ -67,9 +83,9 @@ class Journal:
             if name not in self._sources or not is_input
         }
         self._sources.update(sources)
-        with self._database:
-            self._database.execute("REPLACE INTO results VALUES (?, ?, ?)", (key, shapes, data))
-            self._database.executemany("REPLACE INTO sources VALUES (?, ?)", sources.items())
+        with self._transaction() as database:
+            database.execute("REPLACE INTO results VALUES (?, ?, ?)", (key, shapes, data))
+            database.executemany("REPLACE INTO sources VALUES (?, ?)", sources.items())
 
     def out_of_date(self) -> str:
         """Why its results can no longer be trusted, if they cannot."""
@@ -83,8 +99,8 @@ class Journal:
         return next((f"{file} has changed" for file in changed), "")
 
     def contradict(self) -> NoReturn:
-        with self._database:
-            self._database.execute("REPLACE INTO sources VALUES (?, NULL)", (CONTRADICTED,))
+        with self._transaction() as database:
+            database.execute("REPLACE INTO sources VALUES (?, NULL)", (CONTRADICTED,))
         raise InputError(
             f"the system no longer gives the results saved in {self._path.parent}, so it has "
             "changed: repeat the command to start afresh, in another folder if you named this one"
