@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import importlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -128,6 +129,12 @@ class _Planner:
     experiment: Sequence[str]
     columns: Mapping[str, Any]
     config_dir: Path | None
+    _configs: dict[tuple[str, ...], Any] = field(default_factory=dict)
+
+    def _config(self, name: str, *overrides: str) -> Any:
+        if (name, *overrides) not in self._configs:
+            self._configs[name, *overrides] = self.compose(name, overrides)
+        return self._configs[name, *overrides]
 
     def jobs(self, axes: Axes, files: Sequence[Path]) -> Iterator[Job]:
         axes = dict(axes)
@@ -153,7 +160,7 @@ class _Planner:
 
     def _job(self, name: str, file: Path | None, chosen: Mapping[str, Any]) -> Job:
         own: dict[str, Any] = {}  # what is no config, such as a user's `module:name`
-        overrides = list(self.experiment)
+        overrides, numbers = list(self.experiment), {}
         for key, (written, value) in chosen.items():
             if self.kind == "audit" and key.lstrip("+").split(".")[0] in (*OPEN, *VERBATIM):
                 own[key.lstrip("+")] = value
@@ -164,8 +171,15 @@ class _Planner:
                     continue
                 if value not in (known := [*choices(key), *_names(self.config_dir, key)]):
                     raise unknown({"env": "world"}.get(key, key), str(value), known)
-            overrides.append(f"{key}={written}")
-        composed: Any = OmegaConf.to_container(self.compose(name, overrides))
+            if isinstance(value, int | float) and not key.startswith("+"):
+                numbers[key] = value
+            else:
+                overrides.append(f"{key}={written}")
+        # Composing is slow, and a number chooses no config: set it afterwards, as Hydra does.
+        config = copy.deepcopy(self._config(name, *overrides))
+        for key, number in numbers.items():
+            OmegaConf.update(config, key, number)
+        composed: Any = OmegaConf.to_container(config)
         settings = {k: v for k, v in composed.items() if k not in ("job", "workers")}
         if "${" in repr(settings):
             raise InputError("a setting cannot hold an interpolation: write its value")
@@ -193,7 +207,7 @@ class _Planner:
         if own:
             return {"learner": own}
         name, parameters = _built_in("learner", node)
-        usual = self.compose(f"agentlab_{self.kind}").learner
+        usual = self._config(f"agentlab_{self.kind}").learner
         # Left unsaid where nobody said it, since a user's own system takes no learner.
         return {"learner": name, **parameters} if "learner" in chosen or node != usual else {}
 
