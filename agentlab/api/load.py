@@ -49,7 +49,9 @@ def _report_file(path: Path) -> Path:
     if inner := min(folder.glob(f"*/{REPORT}"), default=None):
         raise InputError(f"{folder} is not one run: load a folder in it, such as {inner.parent}")
     if (folder / "summary.csv").exists():
-        raise InputError(f"{folder} is a sweep: load a `run_dir` of its summary.csv")
+        job = min(folder.glob(f"jobs/*/{REPORT}"), default=None)
+        example = f", such as {job.parent}" if job else ""
+        raise InputError(f"{folder} is a sweep: read its summary.csv, or load a job{example}")
     if (folder / MANIFEST).exists():
         raise InputError(f"the run in {folder} is unfinished: repeat its command to resume it")
     raise InputError(f"{folder} is not a run folder: it has no {REPORT}")

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from agentlab.errors import InputError
 from agentlab.report.progress import Progress
-from agentlab.report.tables import write_csv
 from agentlab.runs.folder import open_run
 from agentlab.runs.seeds import digest
-from agentlab.sweeps.jobs import Placed, place
+from agentlab.sweeps.jobs import FILES, place
 from agentlab.sweeps.launch import launch
 from agentlab.sweeps.plan import plan_sweep
 
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PathLike: TypeAlias = str | os.PathLike[str]
-
-FILES = ("summary.csv", "summary.png", "summary.pdf")
-COUNTS = ("n_agents", "n_undecided", "trainings")
-COLUMNS = ("status", "error", "verdict", *COUNTS, "seconds", "run_dir")
-NOT_STARTED = {"status": "failed", "error": "the job never started"}
 
 
 def sweep(
@@ -36,12 +31,15 @@ def sweep(
     progress: bool = False,
 ) -> pd.DataFrame:
     """Run a job for every combination of `overrides`, such as `"seed=0,1,2"`, and return a row for
-    each. The table is saved as `summary.csv` in `out`, or in `table.attrs["folder"]` under `runs/`.
+    each. The table is saved as `summary.csv` in `out`, or in `table.attrs["folder"]` under `runs/`,
+    beside its plots and `report.html`.
 
     A failed job is a row with its error. Called again, it runs only the jobs that are missing.
     """
     configs = Path(config_dir).expanduser() if config_dir else None
-    plan = plan_sweep(overrides, _paths(worlds), _paths(policies), configs)
+    files = {"--world": _paths(worlds), "--policy": _paths(policies)}
+    plan = plan_sweep(overrides, files["--world"], files["--policy"], configs)
+    command = _command(overrides, files | {"--config-dir": [configs] if configs else []})
     name = f"sweep-{digest([job.columns for job in plan.jobs])[:8]}"
     path = Path(out).expanduser() if out else Path("runs") / name
     with open_run(path, name, {"command": "sweep"}, FILES) as folder:
@@ -56,25 +54,17 @@ def sweep(
                 bar.stage(f"{finished} of {len(missing)} jobs", finished / len(missing))
 
             launch(plan, missing, folder, advance)
-        table = _summarise(jobs, folder)
+        from agentlab.sweeps.summary import summarise  # late, as it loads pandas
+
+        table = summarise(jobs, folder, command)
     table.attrs.update(folder=folder, ran=len(missing))
     return table
 
 
-def _summarise(jobs: Sequence[Placed], folder: Path) -> pd.DataFrame:
-    import pandas as pd
-
-    from agentlab.report.sweep import plot_sweep
-
-    rows = [{**(placed.row() or NOT_STARTED), "run_dir": str(placed.folder)} for placed in jobs]
-    swept = pd.DataFrame([placed.job.columns for placed in jobs], dtype=object).convert_dtypes()
-    outcomes = pd.DataFrame(
-        rows, columns=list(dict.fromkeys([*COLUMNS, *(k for r in rows for k in r)]))
-    )
-    table = pd.concat([swept, outcomes.astype(dict.fromkeys(COUNTS, "Int64"))], axis=1)
-    write_csv(table, folder / FILES[0])
-    plot_sweep(table, list(swept.columns), *(folder / name for name in FILES[1:]))
-    return table
+def _command(overrides: Sequence[str], flags: Mapping[str, Sequence[Path]]) -> str:
+    """Without `--out`, so that it is the same wherever the folder is moved."""
+    files = [word for flag, paths in flags.items() for path in paths for word in (flag, str(path))]
+    return shlex.join(["agentlab", "sweep", *overrides, *files])
 
 
 def _paths(given: Sequence[PathLike] | PathLike) -> list[Path]:

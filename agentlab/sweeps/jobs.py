@@ -6,7 +6,7 @@ import contextlib
 import json
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -14,13 +14,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from agentlab.errors import InputError
+from filelock import FileLock
+
+from agentlab.errors import InputError, StorageError, writing
 from agentlab.resolve import import_object, load_subject
+from agentlab.runs.exits import guarding_exits
 from agentlab.runs.folder import REPORT, VERSION, out_of_date, write_text
 from agentlab.runs.identity import fingerprint
 from agentlab.runs.seeds import digest
 from agentlab.sweeps.plan import Job
 
+FILES = ("summary.csv", "summary.png", "summary.pdf", "report.html")
+"""What a sweep writes beside its `jobs/`."""
 ROW = "row.json"
 RUNNING = {"status": "failed", "error": "the job's process ended before the job did"}
 """The row of a job that has started. It stays so if the process dies."""
@@ -34,12 +39,31 @@ class Placed:
     """The working folder, from which relative paths and `module:name` are found."""
 
     def row(self) -> dict[str, Any] | None:
-        path = self.folder / ROW
-        return dict(json.loads(path.read_bytes())) if path.exists() else None
+        """Its `status`, and its `error` and `seconds` if it has them."""
+        return _read(self.folder / ROW)
+
+    def report(self) -> dict[str, Any] | None:
+        return _read(self.folder / REPORT) if (self.row() or {}).get("status") == "ok" else None
 
     @property
     def done(self) -> bool:
-        return (self.row() or {}).get("status") == "ok" and (self.folder / REPORT).exists()
+        return self.report() is not None
+
+    def record(self, row: Mapping[str, Any]) -> None:
+        with writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        write_text(self.folder / ROW, json.dumps(row))
+
+    def forget(self) -> None:
+        (self.folder / ROW).unlink(missing_ok=True)
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    """A file that a crash of the machine has left empty counts as missing, and is made again."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
 
 
 def place(jobs: Sequence[Job], sweep: Path) -> list[Placed]:
@@ -83,36 +107,42 @@ def _content(item: str | Path, is_subject: bool) -> str | None:
             return digest([digest(file.read_bytes()) for file in files if file.is_file()])
         if ":" not in item:
             return None
-        return fingerprint(load_subject(item)[1] if is_subject else import_object(item))
+        with guarding_exits():
+            return fingerprint(load_subject(item)[1] if is_subject else import_object(item))
     except (InputError, OSError):
         return None  # the job will say what is wrong
 
 
 def run_job(placed: Placed) -> None:
-    job, started = placed.job, time.perf_counter()
-    placed.folder.mkdir(parents=True, exist_ok=True)
-    write_text(placed.folder / ROW, json.dumps(RUNNING))
+    """A sweep whose command was killed may have left this job running. Then it is waited for."""
+    with contextlib.ExitStack() as stack:
+        with writing(placed.folder):
+            placed.folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(placed.folder / ".job.lock"))
+        if placed.done:
+            return
+        placed.record(RUNNING)
+        started = time.perf_counter()
+        try:
+            row = _attempt(placed)
+        except KeyboardInterrupt:
+            placed.forget()
+            raise
+        placed.record({**row, "seconds": round(time.perf_counter() - started, 2)})
+
+
+def _attempt(placed: Placed) -> dict[str, str]:
+    job = placed.job
     try:
         function = getattr(import_module("agentlab"), job.function)
-        with contextlib.chdir(placed.home):
-            report = function(job.subject, out=placed.folder, workers=1, **job.keywords).report
-        row = {"status": "ok", **_outcome(report)}
-    except (Exception, SystemExit) as error:
-        cause = str(error) if isinstance(error, InputError) else repr(error)
-        row = {"status": "failed", "error": cause}
-    row["seconds"] = round(time.perf_counter() - started, 2)
-    write_text(placed.folder / ROW, json.dumps(row))
+        with guarding_exits(), contextlib.chdir(placed.home):
+            function(job.subject, out=placed.folder, workers=1, **job.keywords)
+    except StorageError:
+        raise  # the other jobs would fail alike
+    except Exception as error:
+        return failed(str(error) if isinstance(error, InputError) else repr(error))
+    return {"status": "ok"}
 
 
-def _outcome(report: dict[str, Any]) -> dict[str, Any]:
-    row = {
-        key: value for key, value in report.items() if key in ("verdict", "trainings", "queries")
-    }
-    if verdicts := report.get("verdicts"):
-        row |= {"verdict": verdicts["with_training"], "verdict_frozen": verdicts["frozen"]}
-        row |= {"n_agents": int(row["verdict"] == "agent"), "mean_return": report["mean_return"]}
-    if "agents" in report:
-        row["n_agents"] = len(report["agents"])
-    if "undecided" in report:
-        row["n_undecided"] = len(report["undecided"])
-    return row
+def failed(error: str) -> dict[str, str]:
+    return {"status": "failed", "error": error}
