@@ -17,8 +17,8 @@ from agentlab.report.words import Record, listing
 from agentlab.settings.composing import choices, compose, parse_override
 
 WORLD_FILE = "world.json"
-_NOT_ARGUMENTS = ("workers", "cluster", "learner.name")
-"""The first two change no result."""
+_PLACEMENT = ("workers", "cluster")
+"""These change no result."""
 _FLAGS = ("learner", "env", "train", "normalize", "oracle")
 """Their values may be paths, which only a flag takes as they are."""
 
@@ -26,7 +26,7 @@ _FLAGS = ("learner", "env", "train", "normalize", "oracle")
 def flattened(settings: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """By dotted key, without the names of the classes that they build."""
     for key, value in settings.items():
-        if isinstance(value, Mapping) and prefix.count(".") < 1:
+        if isinstance(value, Mapping):
             yield from flattened(value, f"{prefix}{key}.")
         elif key != "_target_":
             yield f"{prefix}{key}", value
@@ -51,7 +51,8 @@ def command(report: Record) -> tuple[str, str]:
             subject = f"./{subject}" if subject.startswith("-") else subject
             line = ["agentlab", job.replace("_", "-"), subject, *(w for ws in words for w in ws)]
             return shlex.join(line), note
-    values = {k: repr(v) for k, v in arguments.items() if k.split(".")[0] not in objects}
+    values = {k.lstrip("+"): repr(v) for k, v in arguments.items()}
+    values = {key: value for key, value in values.items() if key.split(".")[0] not in objects}
     values |= {key: _variable(name, key) for key, name in objects.items()}
     first = _variable(subject_name(report), "system") if subject is None else repr(subject)
     parts = [first, *(f"{key}={value}" for key, value in values.items() if key.isidentifier())]
@@ -63,26 +64,37 @@ def command(report: Record) -> tuple[str, str]:
 
 
 def _arguments(report: Record) -> dict[str, Any]:
-    """The learner, the seed, and every setting that is not at its default."""
-    settings = report["settings"]
-    learner = (settings.get("learner") or {}).get("name")
+    """The learner, every setting that is not at its default, and the seed."""
+    settings = {key: value for key, value in report["settings"].items() if key not in _PLACEMENT}
+    seed, learner = settings.pop("seed"), dict(settings.pop("learner", None) or {})
+    name = learner.pop("name", None)
     world = subject_name(report) if isinstance(settings.get("env"), Mapping) else None
-    defaults = _defaults(report["command"].replace("-", "_"), world, learner)
-    changed = {
-        key: value
-        for key, value in flattened(settings)
-        if key not in (*_NOT_ARGUMENTS, "learner", "seed")
-        and (key not in defaults or defaults[key] != value)
-    }
-    seed = {"seed": settings["seed"]} if "seed" in settings else {}
-    return ({"learner": learner} if learner else {}) | changed | seed
+    defaults = _defaults(report["command"].replace("-", "_"), world, name)
+    changes = dict(_changes(settings | {"learner": learner}, defaults))
+    return ({"learner": name} if name else {}) | changes | {"seed": seed}
+
+
+def _changes(
+    settings: Record, defaults: Record | None, prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """By dotted key, with Hydra's `+` where one is added. `defaults` is None for a group whose
+    keys are all the user's."""
+    for key, value in settings.items():
+        if defaults is None:
+            yield f"{prefix}{key}", value
+        elif key not in defaults:
+            yield f"{'+' * bool(prefix)}{prefix}{key}", value
+        elif isinstance(value, Mapping) and isinstance(defaults[key], Mapping | None):
+            yield from _changes(value, defaults[key], f"{prefix}{key}.")
+        elif value != defaults[key] and key != "_target_":
+            yield f"{prefix}{key}", value
 
 
 @cache
-def _defaults(job: str, world: str | None, learner: str | None) -> dict[str, Any]:
+def _defaults(job: str, world: str | None, learner: str | None) -> Record:
     groups = {"env": world, "learner": learner}
     chosen = [f"{group}={name}" for group, name in groups.items() if name in choices(group)]
-    return dict(flattened(compose(chosen, job=job)))
+    return compose(chosen, job=job)
 
 
 def _word(key: str, value: Any) -> list[str]:

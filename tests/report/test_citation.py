@@ -22,6 +22,7 @@ from agentlab.report.command import command
 from agentlab.report.origin import origin_record
 from agentlab.report.page.page import Page, Section, Table
 from agentlab.settings.audit import audit_settings
+from agentlab.settings.composing import compose
 
 STORED = Path(__file__).parents[1] / "stored"
 AWKWARD = [r"\input{/no/file}", "[a]", "*", "50% & $x_1^2$ #", "~U → ~D", "a--b <|>", "=1+1", "}{"]
@@ -64,6 +65,19 @@ def test_the_command_gives_the_same_report_and_the_page_has_its_settings():
     [edge] = csv.DictReader(StringIO(saved["table_of_mechanism_edges.csv"].decode()))
     witness = found.report["comparisons"][found.report["findings"][0]["witness"][0]]
     assert (edge["edge"], float(edge["low"])) == ("~X → ~D", witness["low"])
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["learner=frozen", "learner.learner.hidden=[4,4]"],
+        ["learner=sb3_ppo", "learner.options.n_epochs=3", "+learner.options.extra={a:[1]}"],
+    ],
+)
+def test_the_command_has_a_learners_nested_settings(overrides):
+    settings = compose(["env=mouse", *overrides])
+    line, _ = command({"command": "discover", "world": "mouse", "settings": settings})
+    assert shlex.split(line)[3:] == ["--learner", overrides[0][8:], *overrides[1:], "seed=0"]
 
 
 def test_a_world_from_python_travels_with_its_page():
