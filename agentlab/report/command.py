@@ -70,7 +70,7 @@ def _arguments(report: Record) -> dict[str, Any]:
     name = learner.pop("name", None)
     world = subject_name(report) if isinstance(settings.get("env"), Mapping) else None
     defaults = _defaults(report["command"].replace("-", "_"), world, name)
-    changes = dict(_changes(settings | {"learner": learner}, defaults))
+    changes = dict(_changes(settings | ({"learner": learner} if learner else {}), defaults))
     return ({"learner": name} if name else {}) | changes | {"seed": seed}
 
 

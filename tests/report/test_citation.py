@@ -106,6 +106,14 @@ def test_a_python_object_gives_a_python_call():
     assert "my_oracle" in note
 
 
+def test_an_audits_command_has_only_what_differs_from_the_defaults():
+    settings = audit_settings(["only=frozen", "parameters.gravity=[5,20]"], {"env": "CartPole-v1"})
+    line, _ = command({"command": "audit", "policy": "a.zip", "settings": settings})
+    assert line == (
+        "agentlab audit a.zip --env CartPole-v1 only=frozen 'parameters.gravity=[5,20]' seed=0"
+    )
+
+
 def test_a_checkpoint_is_known_by_its_path_and_its_hash():
     Path("my model.zip").write_bytes(b"weights")
     report = agentlab.load_run(STORED / "audit").report
