@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +13,9 @@ from agentlab.auditing.examination import Examined
 from agentlab.gym.declaration import ACTION, OUTCOME
 from agentlab.gym.masks import legal_actions
 from agentlab.policies.onnx_file import Onnx
+from agentlab.policies.sb3 import schedules
 from agentlab.policies.sb3.loading import Loaded
+from agentlab.policies.sb3.retraining import Retraining
 from agentlab.policies.torch_module import Module
 from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
@@ -36,6 +39,7 @@ def audit_report(
         policy=name,
         env=examined.factory.maker.name,
         algorithm=retraining and retraining.algorithm.__name__,
+        learner=retraining and _learner(retraining),
         batched=None if examined.not_batched is None else not examined.not_batched,
         why_not_batched=examined.not_batched or None,
         verdicts={kind: study["verdict"] for kind, study in studies.items()},
@@ -80,6 +84,23 @@ def _study(kind: str, examined: Examined) -> Record:
         **edge_records(findings),
         **records,
     }
+
+
+def _learner(retraining: Retraining) -> dict[str, Any]:
+    """The checkpoint's algorithm and its settings, as plain data."""
+    options = {**retraining.fixed, **retraining.options, "n_envs": retraining.copies}
+    for key in options.keys() & schedules.SCHEDULES:
+        if callable(options[key]):
+            first, *_, last = values = schedules.values(options[key])
+            options[key] = first if len(set(values)) == 1 else f"from {first:g} to {last:g}"
+    text = json.dumps(options, default=_named, skipkeys=True)
+    return {"name": retraining.algorithm.__name__, **json.loads(text, parse_constant=str)}
+
+
+def _named(thing: Any) -> Any:
+    if hasattr(thing, "tolist") and not isinstance(thing, type):
+        return thing.tolist()
+    return getattr(thing, "__name__", type(thing).__name__)
 
 
 def _action_notes(loaded: Loaded, examined: Examined) -> Iterator[str]:

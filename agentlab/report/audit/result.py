@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from agentlab.discovery.games import game_graph
 from agentlab.model.graphs import Edge, MechanisedGraph
 from agentlab.report import records
+from agentlab.report.audit import methods as audit_methods
 from agentlab.report.audit import words as audit_words
 from agentlab.report.drawing.pictures import Picture, mechanised_picture
 from agentlab.report.figures import COLOURS, plot, rendered
@@ -136,6 +137,12 @@ class Audit(Result):
         title = f"agentlab audit: {report['policy']} on {report['env']}"
         small_print = list(audit_words.small_print(report))
         return Page(title, audit_words.headline(report), small_print, sections)
+
+    def methods(self) -> str:
+        return audit_methods.methods(self.report)
+
+    def parameters(self) -> dict[str, Mapping[str, Any]]:
+        return audit_methods.parameters(self.report)
 
     def save_more(self, folder: Path) -> None:
         write_csv(self.experiments, folder / "experiments.csv")

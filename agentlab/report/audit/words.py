@@ -67,8 +67,7 @@ def diagnostics(report: Record) -> Iterator[str]:
 
 
 def small_print(report: Record) -> Iterator[str]:
-    edges = ", ".join(f"{source} > {target}" for source, target in report["object_edges"])
-    yield f"The object graph is declared, not discovered: {edges}."
+    yield f"The object graph is declared, not discovered: {words.arrows(report['object_edges'])}."
     if any(study["comparisons"] for study in report["studies"].values()):
         yield (
             "Rules are compared on fixed observations that both arms visit. An action agrees if "
