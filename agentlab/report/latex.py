@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 MOST_FLOATING_ROWS = 40
 """A longer table is a `longtable`, which can break across pages."""
-_WIDEST = 90
+_WIDEST = 84
 """About how many characters fit across a page. In a wider table, the long columns wrap."""
 
 _ESCAPES = str.maketrans(
@@ -15,7 +15,7 @@ _ESCAPES = str.maketrans(
     | {character: f"{{{character}}}" for character in "[]*`"}  # which `\\` or `!` would take up
     | {
         "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
+        "~": r"${\sim}$",
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
@@ -57,7 +57,7 @@ def table(
 def _column_kinds(widths: Sequence[int], numeric: Sequence[bool]) -> list[str]:
     long = [width > 20 and sum(widths) + 3 * len(widths) > _WIDEST for width in widths]
     room = _WIDEST - sum(3 if wraps else 3 + w for w, wraps in zip(widths, long, strict=True))
-    share = max(0.12, room / _WIDEST / max(1, sum(long)))
+    share = max(0.12, 0.95 * room / _WIDEST / max(1, sum(long)))
     return [
         rf"p{{{share:.2f}\linewidth}}" if wraps else "r" if is_number else "l"
         for wraps, is_number in zip(long, numeric, strict=False)

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from stable_baselines3 import PPO
+from stable_baselines3.common.utils import LinearSchedule
 
 import agentlab
 from agentlab.cli.main import main
@@ -112,6 +114,16 @@ def test_an_audits_command_has_only_what_differs_from_the_defaults():
     assert line == (
         "agentlab audit a.zip --env CartPole-v1 only=frozen 'parameters.gravity=[5,20]' seed=0"
     )
+
+
+def test_an_audit_cites_its_checkpoints_settings():
+    model = PPO("MlpPolicy", "agentlab/IcyMouse-v0", LinearSchedule(0.01, 0, 1), gamma=0.5)
+    found = agentlab.audit(model, only="frozen", episodes=2, workers=1)
+    assert "learner" not in found.citable_page().citation.methods  # it was not used
+    retrained = type(found)(found.report | {"trainings": 8}).citable_page().citation
+    assert "The learner was PPO (learning_rate = from 0.01 to 0, " in retrained.methods
+    assert "gamma = 0.5" in retrained.methods
+    assert retrained.command.startswith("agentlab.audit(my_system, env='agentlab/IcyMouse-v0', ")
 
 
 def test_a_checkpoint_is_known_by_its_path_and_its_hash():

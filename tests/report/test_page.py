@@ -275,6 +275,14 @@ def test_an_array_is_shown_with_its_colours_and_its_top_row_first(scale):
         Plot.from_array("A batch", pixels[None])
 
 
+def test_the_content_policy_lets_a_reader_download(tab, show, found, tmp_path):
+    show(found.page().html())
+    tab.send("Page.setDownloadBehavior", behavior="allow", downloadPath=str(tmp_path))
+    tab.click(".downloads a", nth=1)
+    tab.wait_for("Page.downloadProgress", state="completed")
+    assert (tmp_path / "game_graph.pdf").read_bytes() == found.pictures()["game_graph"].pdf()
+
+
 def test_a_plot_can_be_saved_by_itself(tab, show, found):
     show(found.page().html())
     tab.each("details", "e.open = true")

@@ -66,7 +66,10 @@ class Tab:
         self.send("Emulation.setDeviceMetricsOverride", **size)
         self.events.clear()
         self.send("Page.navigate", url=path.resolve().as_uri())
-        while not self.seen("Page.loadEventFired"):
+        self.wait_for("Page.loadEventFired")
+
+    def wait_for(self, method, **params):
+        while not any(params.items() <= event.items() for event in self.seen(method)):
             self._read()
 
     def run(self, script):
