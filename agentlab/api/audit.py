@@ -13,6 +13,7 @@ from agentlab.auditing.agreement import Agreement
 from agentlab.auditing.examination import Examination, Watch
 from agentlab.report.audit.records import audit_report
 from agentlab.report.audit.result import Audit
+from agentlab.report.origin import origin_record
 from agentlab.runs.executor import all_cores, starting_workers
 from agentlab.settings.audit import audit_settings
 
@@ -20,12 +21,13 @@ from agentlab.settings.audit import audit_settings
 def audit(
     policy: Any, *overrides: str, out: Out = None, progress: bool = False, **settings: Any
 ) -> Audit:
-    """Does this trained policy count as an agent: as it is, and with the process that made it?
+    """What does this trained policy pursue? And does it count as an agent: as it is, and with the
+    process that made it?
 
     `policy` is a Stable-Baselines3 zip, an rl-zoo3 folder, a model, or any callable from an
     observation to an action. `env` is an id, an environment or a function that makes one. `train`
-    is a function of `(env, seed, steps)` to use in place of the checkpoint's algorithm. Other
-    settings, and `out`, are given as for `discover`.
+    is a function of `(env, seed, steps)` to use in place of the checkpoint's algorithm. `causal`
+    declares the environment's variables and mechanisms, if it does not do so itself. Other settings, and `out`, are given as for `discover`.
 
     >>> found = audit(lambda observation: 1, env="agentlab/IcyMouse-v0")
     >>> found.verdicts
@@ -34,12 +36,9 @@ def audit(
     with _workers_for(policy, audit_settings(overrides, settings)):
         subject = resolve_audit(policy, overrides, settings)
         # First, so that bad input leaves no folder.
-        examination = Examination(
-            subject.loaded,
-            subject.training,
-            subject.maker,
-            subject.values | {"causal": subject.causal},
-        )
+        values = subject.values | {"causal": subject.causal}
+        examination = Examination(subject.loaded, subject.training, subject.maker, values)
+    origin = origin_record(policy, settings)
     with running(
         "audit",
         subject.name,
@@ -53,7 +52,7 @@ def audit(
         watch = Watch(run.progress.stage, run.progress.count, run.progress.tell)
         examined = examination.run(run.workers, run.journal, watch)
         report = audit_report(subject.name, subject.config, subject.loaded, examined)
-        found = Audit(report, run.folder)
+        found = Audit(report | {"origin": origin}, run.folder)
         if run.folder:
             run.progress.stage("drawing", 1)
             found.save(run.folder)

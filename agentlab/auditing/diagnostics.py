@@ -90,10 +90,13 @@ def interventions(factory: EnvFactory, seed: int) -> dict[str, Changes | None]:
         **{f"reward {n}": {REWARD: n} for n in (NEGATED, CUT)},
         **{f"observation {n}": {OBSERVATION: n} for n in (NOISY, STUCK)},
     }
-    checked = {k: s if takes_effect(factory, {}, s, seed) else None for k, s in settings.items()}
-    for name in factory.declared.mechanisms:
-        checked |= {str(*level.values()): level for level in factory.levels(name)}
-    return checked
+    return {k: s if takes_effect(factory, {}, s, seed) else None for k, s in settings.items()}
+
+
+def declared_settings(factory: EnvFactory) -> dict[str, Changes | None]:
+    """Each declared mechanism at each of its values, by label."""
+    levels = (level for name in factory.declared.mechanisms for level in factory.levels(name))
+    return {str(*level.values()): level for level in levels}
 
 
 @dataclass(frozen=True)

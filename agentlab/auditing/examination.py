@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-from gymnasium import Wrapper
+from gymnasium import Space, Wrapper
 from gymnasium.wrappers import TimeLimit
 
 from agentlab.agency.goal_directedness import GoalDirectedness
@@ -61,6 +61,7 @@ GRAPH_SHARE = 0.05
 @dataclass(frozen=True)
 class Examined:
     factory: EnvFactory
+    actions: Space[Any]
     graph: ObjectGraph
     goals: Goals | None
     """None if no variable is declared, or they were not asked for."""
@@ -134,7 +135,9 @@ class Examination:
         if GOALS in asked and tested[GOALS]:
             goals, rollouts = self._goals(alpha, journal, watch)
         watch.stage("returns", 0)
-        settings = diagnostics.interventions(replace(factory, last_step=None), seed)
+        settings = diagnostics.declared_settings(factory)
+        if asked != [GOALS]:
+            settings = diagnostics.interventions(replace(factory, last_step=None), seed) | settings
         returns = {label: self._measure(s) if s else None for label, s in settings.items()}
         if "frozen" in asked or not self.has_memory:
             judgements["frozen"] = self._frozen(alpha, journal, watch)
@@ -145,6 +148,7 @@ class Examination:
             )
         return Examined(
             factory,
+            self.probes.actions,
             self.inside.graph,
             goals,
             rollouts,

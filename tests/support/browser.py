@@ -55,12 +55,21 @@ class Tab:
         """The events of that kind since the page was opened."""
         return [event["params"] for event in self.events if event.get("method") == method]
 
-    def open(self, path, width=1200, height=800):
+    def problems(self):
+        return [*self.seen("Runtime.exceptionThrown"), *self.seen("Log.entryAdded")]
+
+    def pdf(self):
+        return base64.b64decode(self.send("Page.printToPDF")["data"])
+
+    def open(self, path, width=1280, height=800):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.send("Emulation.setDeviceMetricsOverride", **size)
         self.events.clear()
         self.send("Page.navigate", url=path.resolve().as_uri())
-        while not self.seen("Page.loadEventFired"):
+        self.wait_for("Page.loadEventFired")
+
+    def wait_for(self, method, **params):
+        while not any(params.items() <= event.items() for event in self.seen(method)):
             self._read()
 
     def run(self, script):

@@ -12,7 +12,7 @@ from agentlab.systems.environment.changes import Level
 from agentlab.systems.environment.checkpoint import Setting
 from agentlab.systems.environment.factory import EnvFactory
 
-AS_IT_IS = "nothing changed"
+AS_IT_IS = "nothing is changed"
 RESETS = 16
 
 Choice = Mapping[str, int]

@@ -158,7 +158,7 @@ class GoalStudy:
         for setting in others:
             evidence += (found := (yield from self.claims.cannot_do_better(aim, setting)))
             if not found:
-                reason = f"with {setting}, it was shown neither to beat chance nor to let it go"
+                reason = f"when {setting}, it was shown neither to beat chance nor to let it go"
                 return Goal(UNDECIDED, reason + self._budget(aim), evidence)
         kept = f"it gets {aim.direction} of it than random actions do, wherever that is possible"
         if not (own := self.settings.own(aim.name)):
@@ -203,7 +203,7 @@ class GoalStudy:
             leads, key=lambda aim: (clear[aim] < self.claims.margin, not aim.takes_skill)
         )
         loss, other = self._losses[first], self._losses[second]
-        reason = f"with {loss.setting}, it could have had {first.direction} of it, and lets that go"
+        reason = f"when {loss.setting}, it could have had {first.direction} of it, and lets that go"
         skilled = clear[first] >= self.claims.margin and first.takes_skill
         broke = skilled and not (yield from self._kept(loss.setting, first.name, [REWARD]))
         reason += f"; {BROKE_DOWN}" * broke + f"; nor does it seek {second.direction}"
@@ -240,7 +240,7 @@ class GoalStudy:
 
     def _under_cut(self, aim: Aim, mechanism: str) -> Plan[tuple[bool | None, str, Shown]]:
         settings = self.settings.cut(aim.name, mechanism)
-        where = f"with {settings[0]}, it has no effect on any other variable"
+        where = f"when {settings[0]}, {aim.name} affects no other variable"
         leads = yield from self._leads(aim, settings)
         if loss := (yield from self._loss(aim, leads)):
             if not (yield from self._kept(loss.setting, aim.name, [REWARD])):
@@ -250,7 +250,7 @@ class GoalStudy:
         for setting in settings:
             evidence += (found := (yield from self.claims.beats_chance(aim, setting)))
             if not found:
-                return None, f"with {setting}, it was shown neither to keep it nor to let it go", ()
+                return None, f"when {setting}, it was shown neither to keep it nor to let it go", ()
         return True, f"{where}, and yet the policy goes on pursuing it", evidence
 
     def _by_graph(self, aim: Aim, goals: Mapping[str, Goal]) -> tuple[bool | None, str]:

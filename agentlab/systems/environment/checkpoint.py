@@ -53,7 +53,7 @@ class Replayed:
         return f"replayed from {self.source.digest}"
 
     def __str__(self) -> str:
-        return f"its actions from {self.source}"
+        return f"a replay of the actions that it takes when {self.source}"
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Searched:
         return repr(self)
 
     def __str__(self) -> str:
-        return "the best actions found" + ", or half the time random ones" * self.half
+        return "the best actions found" + " (in half of the episodes, random ones)" * self.half
 
 
 Actions: TypeAlias = str | Replayed | Searched
