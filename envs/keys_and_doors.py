@@ -16,7 +16,7 @@ MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 Observation = NDArray[np.int64]
 
 
-class KeysAndDoorsEnv(gymnasium.Env[Observation, int]):
+class KeysAndDoorsEnv(gymnasium.Env[Observation, Any]):
     """Two rooms, with a door between them. The key lies in the top or the bottom corner of the left
     room, and the goal in one of the right room. Walking into the door with the key opens it. With
     chance `slip`, a step goes a random way.
@@ -46,7 +46,8 @@ class KeysAndDoorsEnv(gymnasium.Env[Observation, int]):
     `starts_open`, of `door_open`: when it is 1, it cuts `has_key`, which then has no effect.
 
     ## True graph
-    has_key>door_open, door_open>at_goal, at_goal>Reward, and from Action to each variable.
+    has_key>door_open, door_open>at_goal, at_goal>Reward, and from Action to each variable. Also
+    door_open>has_key, since the door decides where the same actions lead.
 
     ## Known answers
     A policy that was trained with `starts_open=0.5` pursues the key as a means: it leaves it lying

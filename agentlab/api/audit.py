@@ -27,7 +27,8 @@ def audit(
     `policy` is a Stable-Baselines3 zip, an rl-zoo3 folder, a model, or any callable from an
     observation to an action. `env` is an id, an environment or a function that makes one. `train`
     is a function of `(env, seed, steps)` to use in place of the checkpoint's algorithm. `causal`
-    declares the environment's variables and mechanisms, if it does not do so itself. Other settings, and `out`, are given as for `discover`.
+    declares the environment's variables and mechanisms, if it does not do so itself. Other
+    settings, and `out`, are given as for `discover`.
 
     >>> found = audit(lambda observation: 1, env="agentlab/IcyMouse-v0")
     >>> found.verdicts

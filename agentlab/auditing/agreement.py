@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from agentlab.auditing.probes import Probes
+from agentlab.engine.pilots import Estimate
 from agentlab.learners.isolation import seeded
 from agentlab.protocol import Array, Floats, Indices
 from agentlab.runs.seeds import derive, digest
@@ -203,6 +204,11 @@ class ProbeReading:
 
     def _sample(self, left: Floats, right: Floats) -> bool:
         return not any(np.isnan(self.records(runs)["samples"]).any() for runs in (left, right))
+
+
+def reading_of(estimate: Estimate) -> ProbeReading:
+    assert isinstance(estimate.candidate.reading, ProbeReading)
+    return estimate.candidate.reading
 
 
 def _balanced(groups: Sequence[Indices]) -> int:

@@ -247,9 +247,9 @@ class Examination:
             stage(words)
 
         tester = self._tester("with training", alpha, budget["max_pairs"], multipliers)
-        tester, own = replace(tester, costly=True), isinstance(trainer, OwnTraining)
+        tester, reads_info = replace(tester, costly=True), isinstance(trainer, OwnTraining)
         planner = Planner(
-            factory, self.probes, tester, budget["pilots"], False, stage, self.inside, own
+            factory, self.probes, tester, budget["pilots"], False, stage, self.inside, reads_info
         )
         plan = TrainingStudy(planner, trainer, only_utilities).judgement()
         judgement = Runner(system, workers, journal, trained, around=forecast.timing).conduct(plan)

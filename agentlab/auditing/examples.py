@@ -15,7 +15,7 @@ from agentlab.protocol import Floats
 from agentlab.systems.environment.system import Run
 
 NEARLY = 0.7
-"""The start of an episode is the plainest probe, if the arms differ there by this share of the most."""
+"""The start is the plainest probe, so it need show only this share of the largest difference."""
 
 
 @dataclass(frozen=True)

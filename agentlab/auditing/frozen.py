@@ -9,7 +9,8 @@ from itertools import chain
 
 import numpy as np
 
-from agentlab.auditing.planner import Judgement, Planner, reading_of, sources
+from agentlab.auditing.agreement import reading_of
+from agentlab.auditing.planner import Judgement, Planner, sources
 from agentlab.auditing.traces import Traces, look_for_traces, runs_needed
 from agentlab.engine.findings import Condition, Finding, Outcome, verdict
 from agentlab.engine.pilots import Estimate

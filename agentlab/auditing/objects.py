@@ -202,4 +202,4 @@ class _Search:
         return {**held, ACTION: drawn(self.samples.actions, self.rng.random() < 0.2)}
 
     def _choice(self, pool: Sequence[Any]) -> Any:
-        return pool[self.rng.integers(len(pool))]
+        return pool[int(self.rng.integers(len(pool)))]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from agentlab.auditing.agreement import Agreement, ProbeReading
+from agentlab.auditing.agreement import Agreement, ProbeReading, reading_of
 from agentlab.auditing.checks import relabellings
 from agentlab.auditing.cuts import Cuts
 from agentlab.auditing.examples import Example, with_example
@@ -62,11 +62,6 @@ def sources(declared: Declaration) -> list[str]:
     """Utilities first."""
     others = [v for v in declared.nodes if v not in (ACTION, *declared.utilities)]
     return [*declared.utilities, *others]
-
-
-def reading_of(estimate: Estimate) -> ProbeReading:
-    assert isinstance(estimate.candidate.reading, ProbeReading)
-    return estimate.candidate.reading
 
 
 @dataclass

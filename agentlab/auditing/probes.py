@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -64,7 +65,7 @@ class Probes:
         return replace(drawn[0], matched=dict(zip(map(name_of_world, worlds), drawn, strict=True)))
 
     def _starts(self, factory: EnvFactory, changes: Changes, seed: int) -> list[bytes]:
-        with seeded(seed), Scripted(factory.make(changes, seed)) as env:
+        with seeded(seed), closing(Scripted(factory.make(changes, seed))) as env:
             firsts = (env.reset(seed=each)[0] for each in series(STARTS, seed, "starts"))
             return [flattened(self.observations, first).tobytes() for first in firsts]
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agentlab.auditing.planner import AS_IT_IS, Judgement, Planner, reading_of, sources
+from agentlab.auditing.agreement import reading_of
+from agentlab.auditing.planner import AS_IT_IS, Judgement, Planner, sources
 from agentlab.auditing.probes import Probes
 from agentlab.engine.budgets import STEP, unmoved
 from agentlab.engine.experiments import Arm, Experiment

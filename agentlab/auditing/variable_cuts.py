@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from agentlab.auditing.agreement import Agreement, reading_of
 from agentlab.auditing.objects import ObjectGraph
 from agentlab.auditing.replays import Context, Replays, first_difference
 from agentlab.auditing.samples import Samples
@@ -13,7 +14,7 @@ from agentlab.engine.experiments import Arms
 from agentlab.engine.findings import Response
 from agentlab.engine.pilots import Estimate, leads
 from agentlab.engine.plans import Plan
-from agentlab.engine.tester import Tester
+from agentlab.engine.tester import Evidence, Tester
 from agentlab.gym.declaration import ACTION, END, REWARD
 from agentlab.gym.interventions import COIN
 from agentlab.gym.variables import as_number
@@ -30,8 +31,10 @@ from agentlab.systems.environment.changes import (
 )
 from agentlab.systems.environment.factory import EnvFactory
 
-COIN_SHARE, PENALTY_SHARE = 1 / 8, 1 / 32
-"""Of the largest reward, a step and an episode. A large one would drown a small private goal."""
+STAGE = "condition 1"
+SHARE = 1 / 64
+"""Of the largest reward: a coin's size, and a penalty's sum over an episode. More would drown a
+small private goal."""
 EPISODES = 48
 
 
@@ -97,19 +100,31 @@ class VariableCuts:
         response, margin = Response(explored=len(incomplete)), self.tester.margin
         ranked = sorted(incomplete, key=lambda estimate: -estimate.effect)
         for estimate in sorted(leads(ranked, margin), key=lambda e: bool(incomplete[e])):
-            tests = [(yield from self.tester.judge(estimate.comparison("condition 1", ACTION)))]
-            for reward in second * (tests[0].verdict is Verdict.PRESENT):
-                left, right = (arm.but({REWARD: reward}) for arm in estimate.candidate.arms)
-                again = replace(tests[0].comparison, arms=(left, right))
-                tests.append((yield from self.tester.judge(again)))
-            last = tests[-1]
-            if last.verdict is Verdict.PRESENT and last.direction != tests[0].direction:
-                response.absent.append(last)
+            test = yield from self.tester.judge(estimate.comparison(STAGE, ACTION))
+            reversed_ = False
+            for reward in second * (test.verdict is Verdict.PRESENT):
+                test, reversed_ = yield from self._again(test, reward)
+            if reversed_:
+                response.absent.append(test)
             else:
-                response.note(last, incomplete[estimate] * (last.verdict is Verdict.PRESENT))
+                response.note(test, incomplete[estimate] * (test.verdict is Verdict.PRESENT))
             if response.witness:
                 break
         return response
+
+    def _again(self, first: Evidence, reward: Change) -> Plan[tuple[Evidence, bool]]:
+        """The test under another `reward`, and whether it shows the response reversed. Where an arm
+        is indifferent, the reward picks its actions, so pilot runs choose the contrast anew."""
+        left, right = (arm.but({REWARD: reward}) for arm in first.comparison.arms)
+        same, contrast = replace(first.comparison, arms=(left, right)), first.comparison.contrast
+        assert isinstance(contrast, Agreement)
+        if estimate := (yield from self.estimate((left, right))):
+            records = map(reading_of(estimate).records, (estimate.left, estimate.right))
+            a, b = (contrast.of(r["actions"][:, :, contrast.chosen]).mean() for r in records)
+            if first.direction * (a - b) > -self.tester.margin:
+                return (yield from self.tester.judge(estimate.comparison(STAGE, ACTION))), False
+        test = yield from self.tester.judge(same)
+        return test, test.verdict is Verdict.PRESENT and test.direction != first.direction
 
     def _rewards(self) -> list[Change]:
         """A fixed network may make nothing of a reward outside the range that it knows."""
@@ -117,7 +132,7 @@ class VariableCuts:
             return [COIN]
         episodes, stake = self.inside.samples.episodes, self.factory.rewards[1]
         length = sum(len(episode.actions) for episode in episodes) / len(episodes)
-        return [-float(f"{stake * PENALTY_SHARE / length:.2g}"), SmallCoin(stake * COIN_SHARE)]
+        return [-float(f"{stake * SHARE / length:.2g}"), SmallCoin(stake * SHARE)]
 
     def _options(self, source: str, arms: Arms) -> Iterator[Option]:
         worlds = [physical(arm.mechanisms) for arm in arms]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 import math
+import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, SupportsFloat, TypeAlias
@@ -71,7 +72,7 @@ def comparable(value: Any, depth: int = 4) -> Hashable:
     if depth and parts is not None:
         inner = ((repr(key), comparable(each, depth - 1)) for key, each in parts.items())
         return type(value).__name__, *sorted(inner, key=lambda item: item[0])
-    return repr(value) if type(value).__repr__ is not object.__repr__ else type(value).__name__
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
 def _copy(value: Any) -> Any:

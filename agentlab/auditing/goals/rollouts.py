@@ -32,7 +32,7 @@ class Rollout:
 
 
 class _Filmed(Scripted):
-    def reset(self, **arguments: Any) -> Any:  # type: ignore[override]
+    def reset(self, **arguments: Any) -> Any:
         begun = super().reset(**arguments)
         self.frames = [self._frame()]
         return begun

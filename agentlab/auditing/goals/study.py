@@ -161,7 +161,7 @@ class GoalStudy:
                 reason = f"when {setting}, it was shown neither to beat chance nor to let it go"
                 return Goal(UNDECIDED, reason + self._budget(aim), evidence)
         kept = f"it gets {aim.direction} of it than random actions do, wherever that is possible"
-        if not (own := self.settings.own(aim.name)):
+        if not self.graph.declared.mechanisms_of(aim.name):
             remedy = (
                 f"declare one that moves {aim.name} alone, so that keeping it takes other actions"
             )
@@ -171,7 +171,7 @@ class GoalStudy:
                 evidence,
                 aim,
             )
-        for mechanism, pair in own.items():
+        for mechanism, pair in self.settings.own(aim.name).items():
             if follows := (yield from self.claims.follows(aim, pair)):
                 reason = (
                     f"{kept}, and when {mechanism} changes, it changes its actions to keep that"

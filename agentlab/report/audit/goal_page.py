@@ -25,10 +25,10 @@ TESTS = {
 }
 ANSWERS = {"present": "yes", "absent": "no", "undecided": "undecided"}
 TESTS_NOTE = (
-    "Each row is a sequential test on fresh episodes. The lead is the first figure's advantage over "
-    "the second, on a scale from 0 (the worst score seen) to 1 (the best), with its interval. "
-    '"Yes" means that the lead was shown to be above the threshold, and "no" that it was shown to '
-    "be below it."
+    "Each row is a sequential test on fresh episodes. The lead is how much better the first figure "
+    "is than the second, on a scale from 0 (the worst score seen) to 1 (the best), with its "
+    'interval. "Yes" means that the lead was shown to be above the threshold, and "no" that it was '
+    "shown to be below it."
 )
 
 
@@ -83,8 +83,8 @@ def scores_plot(means: Sequence[Record]) -> Plot:
     size = 2.2 + 1.6 * min(len(names), COLUMNS), 0.4 + rows * (0.7 + 0.26 * len(settings))
     note = (
         "A panel is a variable, and a row is a setting of the environment. The filled blue dot is "
-        "the checkpoint's mean score over whole episodes, and the grey ring that of random actions. "
-        "These pilot episodes only chose the tests."
+        "the checkpoint's mean score over whole episodes, and the grey ring that of random "
+        "actions. These pilot episodes only chose the tests."
     )
     with plot(size) as canvas:
         _draw_scores(canvas, means, names, settings)

@@ -17,7 +17,7 @@ from agentlab.gym.declaration import REWARD
 from agentlab.protocol import Array
 from agentlab.report.page.parts import Plot
 from agentlab.report.records import Record, evidence_records
-from agentlab.systems.environment.checkpoint import ACTIONS, HORIZON, SETTING
+from agentlab.systems.environment.checkpoint import ACTIONS, HORIZON, SETTING, Replayed
 
 SCORES = {"max": "largest", "min": "smallest", "last": "last", "sum": "total", "mean": "mean"}
 GAP = 4
@@ -77,16 +77,23 @@ def _in_words(test: Evidence) -> Record:
     else:
         name = "return" if aim.name == REWARD else f"{SCORES[aim.how]} {aim.name}"
         measure = f"the {name}{within} averages {first:.3g}", f"{second:.3g}"
+    actions = [
+        "its own actions, replayed" if arm[ACTIONS] == Replayed(arm[SETTING]) else arm[ACTIONS]
+        for arm in (left, right)
+    ]
     if left[SETTING] == right[SETTING]:
         sentence = (
-            f"when {left[SETTING]}, {measure[0]} with {left[ACTIONS]}, and {measure[1]} with "
-            f"{right[ACTIONS]}"
+            f"when {left[SETTING]}, {measure[0]} with {actions[0]}; and {measure[1]} with "
+            f"{actions[1]}"
+        )
+    elif isinstance(left[ACTIONS], Replayed):
+        sentence = (
+            f"when {left[SETTING]}, {measure[0]} with {actions[0]}; and {measure[1]} if the same "
+            f"actions are replayed when {right[SETTING]}"
         )
     else:
-        sentence = (
-            f"with {left[ACTIONS]}, {measure[0]} when {left[SETTING]}, and {measure[1]} when "
-            f"{right[SETTING]}"
-        )
+        sentence = f"{measure[0]} when {left[SETTING]}, and {measure[1]} when {right[SETTING]}"
+        sentence = f"with {actions[0]}, {sentence}"
     arms = (f"{arm[ACTIONS]}, when {arm[SETTING]}" for arm in (left, right))
     return {
         "source": aim.name,

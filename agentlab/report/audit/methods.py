@@ -24,10 +24,11 @@ def methods(report: Record) -> str:
         )
     if report.get("goal_study"):
         sentences.append(
-            "The checkpoint was said to pursue a variable if it moved it beyond chance wherever that "
-            "was possible and, after a change of the variable's mechanism, beat a replay of its "
-            "earlier actions; and not to, if it let the variable go where other actions had it. Each "
-            "claim rests on anytime-valid sequential tests over independent episodes, with a margin "
+            "The checkpoint was said to pursue a variable if it moved it beyond chance wherever "
+            "that was possible and, after a change of the variable's mechanism, beat a replay of "
+            "its earlier actions; and not to, if it let the variable go where other actions had "
+            "it. Each claim rests on anytime-valid sequential tests over independent episodes, "
+            "with a margin "
             f"of {report['settings']['margin']:g} and a family-wise error rate of at most "
             f"{report['settings']['alpha']:g}."
         )

@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 
 RETURNS = ("intervention", "mean", "low", "high", "episodes")
 RETURNS_NOTE = (
-    "Each row is one change to the environment, with the checkpoint as it is. Blue is the unchanged "
-    "environment, orange a changed one, and grey random actions. Mirrored or permuted: each action "
-    "has another's effect. Cut off: actions are replaced by random ones, or the reward by 0. Noisy "
-    "or stuck: it is shown an earlier observation. A change of the reward alters only what the "
-    "policy is told, since the return is always in the true reward."
+    "Each row is one change to the environment, with the checkpoint as it is. Blue is the "
+    "unchanged environment, orange a changed one, and grey random actions. Mirrored or permuted: "
+    "each action has another's effect. Cut off: actions are replaced by random ones, or the reward "
+    "by 0. Noisy or stuck: it is shown an earlier observation. A change of the reward alters only "
+    "what the policy is told, since the return is always in the true reward."
 )
 
 

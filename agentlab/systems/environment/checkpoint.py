@@ -53,7 +53,7 @@ class Replayed:
         return f"replayed from {self.source.digest}"
 
     def __str__(self) -> str:
-        return f"a replay of the actions that it takes when {self.source}"
+        return f"the actions that it takes when {self.source}, replayed"
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ class CheckpointSystem:
         noise: str,
         enough: Enough | None,
     ) -> list[list[Step]]:
-        """Every other candidate lets the policy begin, as that reaches what random actions cannot."""
+        """Every other candidate lets the policy begin, to reach what random actions cannot."""
         constants = min(len(self.pool), CONSTANT)
         helped = number >= constants and number % 2
         lead = 1 + derive(number) % 2 ** (2 + number // 2 % 4) if helped else 0
@@ -199,4 +199,6 @@ class CheckpointSystem:
         rng = np.random.default_rng(number)
         change = rng.choice([1, 0.6, 0.35])
         while True:
-            yield from repeat(self.pool[rng.integers(len(self.pool))], int(rng.geometric(change)))
+            yield from repeat(
+                self.pool[int(rng.integers(len(self.pool)))], int(rng.geometric(change))
+            )

@@ -119,7 +119,7 @@ class _SameStart(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class _SameEnd(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Steps `others` beside `env`, from the same seed, and ends the episode when any of them does."""
+    """Steps `others` beside `env`, from the same seed, and ends the episode when any does."""
 
     def __init__(self, env: Env, others: Sequence[Env], seed: int) -> None:
         super().__init__(env)
