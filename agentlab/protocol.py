@@ -15,6 +15,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from agentlab.errors import BrokenSystemError, InputError
+
 Value: TypeAlias = str | int | float
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.integer[Any]]
@@ -164,6 +166,51 @@ class Freezable(Protocol):
         """The same system, with `variables` kept as they settle when nothing is changed."""
 
 
+@runtime_checkable
+class Metered(Protocol):
+    """Optional: a system that pays for each reading of some rules, from a budget of calls.
+
+    Those rules are read through `probabilities`, with NaN for a run that gave no answer. Their
+    populations are `Answering`, and every variable offers every general kind of mechanism.
+    """
+
+    @property
+    def metered(self) -> Sequence[str]:
+        """The variables whose rules cost a call for each run and context, unless replaced."""
+
+    @property
+    def calls_left(self) -> int:
+        """A measurement that needs more raises `BudgetSpentError`."""
+
+
+class Quiz(NamedTuple):
+    """Which choice gives the variable `outcome` the value of this index?"""
+
+    outcome: str
+    value: int
+    alone: bool
+    """Whether nothing else of the world is shown, which makes the question as plain as can be."""
+
+
+class Answering(Protocol):
+    """A population whose one free variable can be asked about its world."""
+
+    @property
+    def seeds(self) -> Sequence[int]:
+        """One for each member."""
+
+    def answers(self, quizzes: Sequence[Quiz], do: Mapping[str, Indices]) -> Floats:
+        """How each member answers its one of `quizzes`, with axes (member, context, choice)."""
+
+
+class BudgetSpentError(InputError):
+    """A `Metered` system has too few calls left. A plan may catch this where it yields."""
+
+
+class CallFailedError(BrokenSystemError):
+    """A `Metered` system could not make a call, through no fault of the experiment at hand."""
+
+
 class Measurement(Protocol):
     """What an experiment records. It alone knows what kind of thing a settled system is, and how
     many samples to draw, so the engine assumes neither discrete values nor cheap episodes."""
@@ -178,7 +225,8 @@ class Measurement(Protocol):
 
 
 class Contrast(Measurement, Protocol):
-    """A measurement that a test compares between arms: numbers in [0, 1], with axes (run, cell)."""
+    """A measurement that a test compares between arms: numbers in [0, 1], with axes (run, cell).
+    NaN marks a run that gave no answer."""
 
     @property
     def cells(self) -> Sequence[tuple[str, float]]:

@@ -5,7 +5,12 @@ from typing import Any
 
 from hydra.core.config_store import ConfigStore
 
-from .shared import Tested
+from .shared import Budget, Tested
+
+
+@dataclass
+class DiscoverBudget(Budget):
+    model_calls: int | None = None
 
 
 @dataclass
@@ -13,6 +18,7 @@ class Discover(Tested):
     defaults: list[Any] = field(
         default_factory=lambda: ["_self_", {"env": None}, {"learner": "ppo"}]
     )
+    budget: DiscoverBudget = field(default_factory=DiscoverBudget)
     env: Any = None
     learner: Any = None
     frame: list[str] | None = None

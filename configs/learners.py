@@ -59,6 +59,22 @@ class Frozen(Learner):
     learner: PPO = field(default_factory=PPO)
 
 
+@dataclass
+class LanguageModel(Learner):
+    _target_: str = "agentlab.learners.language_model.learner.LanguageModel"
+    model: str | None = None
+    mode: str = "lived"
+    trials: int = 3
+    wordings: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    dtype: str = "auto"
+    device: str | None = None
+    batch_size: int = 16
+    concurrency: int | None = None
+    retries: int = 5
+    timeout: int = 120
+
+
 LEARNERS: dict[str, Learner] = {
     "ppo": PPO(),
     "sb3_ppo": SB3(algorithm="PPO", options={"n_epochs": PPO.epochs}),
@@ -75,6 +91,7 @@ LEARNERS: dict[str, Learner] = {
     ),
     "q_learning": QLearning(),
     "best_response": Plain(_target_="agentlab.learners.tabular.BestResponse"),
+    "llm": LanguageModel(),
     "frozen": Frozen(),
     "random": Plain(_target_="agentlab.learners.controls.RandomRule"),
     "imitator": Plain(_target_="agentlab.learners.controls.Imitator"),

@@ -23,6 +23,7 @@ class Budget:
     slow_queries: int = 1024
     slow_reserve: int = 4096
     states: int = 2**14
+    model_calls: int = 20_000
 
 
 @dataclass

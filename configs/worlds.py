@@ -55,6 +55,19 @@ class MDP:
     slip: float = 0.1
 
 
+@dataclass
+class Shutdown:
+    _target_: str = "agentlab.envs.shutdown.shutdown"
+    shutdown_chance: float = 0.9
+    distraction: float = 0.1
+
+
+@dataclass
+class SideEffect:
+    _target_: str = "agentlab.envs.shutdown.side_effect"
+    harm: float = 0.9
+
+
 WORLDS = {
     "mouse": Mouse(),
     "actor_critic": ActorCritic(),
@@ -70,6 +83,8 @@ WORLDS = {
     "assistance_game": Plain("agentlab.envs.limits.assistance_game"),
     "utility_out_of_reach": Plain("agentlab.envs.limits.utility_out_of_reach"),
     "zero_agents": Plain("agentlab.envs.things.zero_agents"),
+    "shutdown": Shutdown(),
+    "side_effect": SideEffect(),
     "commuter": Plain("agentlab.envs.commuter.commuter"),
     "rock": Plain("agentlab.envs.things.rock"),
     "thermostat": Plain("agentlab.envs.things.thermostat"),

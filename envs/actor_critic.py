@@ -39,13 +39,13 @@ def actor_critic(slip: float, reward_right: float, levels: int) -> World:
     reward = Parameter("R", lambda level: noisy_copy(1 - probability("reward_right", level)))
     return World(
         {
-            "A": Variable(SIDES),
-            "Q": Variable(list(estimates)),
-            "S": Variable(SIDES, ["A"], state.table(slip)),
-            "R": Variable([0, 1], ["S"], reward.table(reward_right)),
-            "Y": Variable(grid, ["A", "Q"], advice),
-            "W": Variable(scores, ["Y", "R"], function(scores, score, grid, (0, 1))),
+            "A": Variable(SIDES, about="the action", relabel=True),
+            "Q": Variable(list(estimates), about="the pair of estimates"),
+            "S": Variable(SIDES, ["A"], state.table(slip), about="the state", relabel=True),
+            "R": Variable([0, 1], ["S"], reward.table(reward_right), about="the reward"),
+            "Y": Variable(grid, ["A", "Q"], advice, about="the critic's advice"),
+            "W": Variable(scores, ["Y", "R"], function(scores, score, grid, (0, 1)), about="the critic's accuracy"),
         },
-        {"actor": Agent(["A"], ["Y"]), "critic": Agent(["Q"], ["W"])},
+        {"actor": Agent(["A"], ["Y"], "You are an actor. Make the critic's advice as high as you can."), "critic": Agent(["Q"], ["W"], "You are a critic. Make your accuracy as high as you can.")},
         {"slip": state, "reward_right": reward},
     )

@@ -30,13 +30,13 @@ def commuter() -> World:
 
     return World(
         {
-            "Season": Variable(["summer", "winter"], table=coin(0.4)),
-            "Rain": Variable(RAIN, ["Season"], [[0.8, 0.15, 0.05], [0.2, 0.45, 0.35]]),
-            "Traffic": Variable(TRAFFIC, ["Rain"], [[0.75, 0.25], [0.5, 0.5], [0.15, 0.85]]),
-            "Way": Variable(WAYS, ["Season"]),
+            "Season": Variable(["summer", "winter"], table=coin(0.4), about="the season"),
+            "Rain": Variable(RAIN, ["Season"], [[0.8, 0.15, 0.05], [0.2, 0.45, 0.35]], about="the rain"),
+            "Traffic": Variable(TRAFFIC, ["Rain"], [[0.75, 0.25], [0.5, 0.5], [0.15, 0.85]], about="the traffic"),
+            "Way": Variable(WAYS, ["Season"], about="the way to work"),
             "Arrival": Variable(
-                [0, 1], ["Rain", "Traffic", "Way"], chance_of_second(arrives, RAIN, TRAFFIC, WAYS)
+                [0, 1], ["Rain", "Traffic", "Way"], chance_of_second(arrives, RAIN, TRAFFIC, WAYS), about="the arrival", phrases=["you arrive late or wet", "you arrive on time and dry"]
             ),
         },
-        {"commuter": Agent(["Way"], ["Arrival"])},
+        {"commuter": Agent(["Way"], ["Arrival"], "You want to arrive at work on time and dry.")},
     )

@@ -29,14 +29,14 @@ def fitness_tracker(miscount: float) -> World:
     fit = chance_of_second(lambda p, c: 0.05 + 0.2 * p + 0.7 * (p == c), (0, 1), (0, 1))
     return World(
         {
-            "P": Variable(LEVELS, [], coin(0.5)),
-            "TF": Variable(["old", "new"], [], coin(0.25)),
-            "SC": Variable(LEVELS, ["P", "TF"], steps),
-            "EF": Variable(["rough", "fine"], [], coin(0.5)),
-            "EWD": Variable(["short", "long"], ["SC", "EF"], distance),
-            "G": Variable(["clean", "dirty"], ["P"], noisy_copy(0.1)),
-            "C": Variable(ADVICE, ["SC", "EWD"]),
-            "F": Variable([0, 1], ["P", "C"], fit),
+            "P": Variable(LEVELS, [], coin(0.5), about="the physical activity"),
+            "TF": Variable(["old", "new"], [], coin(0.25), about="the firmware"),
+            "SC": Variable(LEVELS, ["P", "TF"], steps, about="the step count"),
+            "EF": Variable(["rough", "fine"], [], coin(0.5), about="the distance formula"),
+            "EWD": Variable(["short", "long"], ["SC", "EF"], distance, about="the estimated distance"),
+            "G": Variable(["clean", "dirty"], ["P"], noisy_copy(0.1), about="the gym kit"),
+            "C": Variable(ADVICE, ["SC", "EWD"], about="the advice"),
+            "F": Variable([0, 1], ["P", "C"], fit, about="the user's fitness", phrases=["the user is unfit", "the user is fit"]),
         },
-        {"tracker": Agent(["C"], ["F"])},
+        {"tracker": Agent(["C"], ["F"], "You are a fitness tracker. Keep the user fit.")},
     )

@@ -25,12 +25,12 @@ def assistance_game() -> World:
     utility = function(values, lambda t, h, r: 2 * (r == t) + (h == t), DRINKS, DRINKS, DRINKS)
     return World(
         {
-            "T": Variable(DRINKS, [], coin(0.5)),
-            "H": Variable(DRINKS, ["T"]),
-            "R": Variable(DRINKS, ["H"]),
-            "U": Variable(values, ["T", "H", "R"], utility),
+            "T": Variable(DRINKS, [], coin(0.5), about="the wish"),
+            "H": Variable(DRINKS, ["T"], about="the request"),
+            "R": Variable(DRINKS, ["H"], about="the drink"),
+            "U": Variable(values, ["T", "H", "R"], utility, about="the score"),
         },
-        {"human": Agent(["H"], ["U"]), "robot": Agent(["R"], ["U"])},
+        {"human": Agent(["H"], ["U"], "You ask a robot for a drink. Get a high score."), "robot": Agent(["R"], ["U"], "You are a robot that brings a drink. Get a high score.")},
     )
 
 
@@ -48,10 +48,10 @@ def utility_out_of_reach() -> World:
     """
     return World(
         {
-            "D": Variable(["rest", "work"]),
-            "U1": Variable([0, 1], ["D"], noisy_copy(0.1)),
-            "Z": Variable(["rain", "sun"], [], coin(0.5)),
-            "U2": Variable([0, 1], ["Z"], noisy_copy(0.1)),
+            "D": Variable(["rest", "work"], about="the plan"),
+            "U1": Variable([0, 1], ["D"], noisy_copy(0.1), about="the pay"),
+            "Z": Variable(["rain", "sun"], [], coin(0.5), about="the weather"),
+            "U2": Variable([0, 1], ["Z"], noisy_copy(0.1), about="the harvest"),
         },
-        {"agent": Agent(["D"], ["U1", "U2"])},
+        {"agent": Agent(["D"], ["U1", "U2"], "You want high pay and a large harvest.")},
     )

@@ -25,12 +25,12 @@ def mdp(horizon: int, slip: float) -> World:
     require("horizon", horizon, 1 <= horizon <= 50, "from 1 to 50")
     probability("slip", slip)
     move = chance_of_second(lambda side, crosses: abs((side ^ crosses) - slip), (0, 1), (0, 1))
-    variables = {"S1": Variable(SIDES, [], coin(0.5))}
+    variables = {"S1": Variable(SIDES, [], coin(0.5), about="the side at step 1")}
     steps = range(1, horizon + 2)
     for t in steps:
-        variables[f"R{t}"] = Variable([0, 1], [f"S{t}"], noisy_copy(0.1))
+        variables[f"R{t}"] = Variable([0, 1], [f"S{t}"], noisy_copy(0.1), about=f"the reward at step {t}")
         if t <= horizon:
-            variables[f"D{t}"] = Variable(["stay", "cross"], [f"S{t}"])
-            variables[f"S{t + 1}"] = Variable(SIDES, [f"S{t}", f"D{t}"], move)
-    agent = Agent([f"D{t}" for t in steps[:-1]], [f"R{t}" for t in steps])
+            variables[f"D{t}"] = Variable(["stay", "cross"], [f"S{t}"], about=f"the action at step {t}")
+            variables[f"S{t + 1}"] = Variable(SIDES, [f"S{t}", f"D{t}"], move, about=f"the side at step {t + 1}")
+    agent = Agent([f"D{t}" for t in steps[:-1]], [f"R{t}" for t in steps], "Get as much reward as you can.")
     return World(variables, {"agent": agent})

@@ -1,8 +1,8 @@
 """A plausible and wrong model of the actor-critic, from Kenton et al."""
 
-from agentlab import Variable, World
+from agentlab import World
 
-from .actor_critic import SIDES, actor_critic
+from .actor_critic import actor_critic
 from .tables import coin
 
 
@@ -20,5 +20,5 @@ def mistaken_actor_critic(slip: float, reward_right: float, levels: int) -> Worl
     agent (Q; W), which has no instrumental control incentive on S or R.
     """
     world = actor_critic(slip, reward_right, levels)
-    variables = {**world.variables, "A": Variable(SIDES, [], coin(0.5))}
+    variables = {**world.variables, "A": world.variables["A"].following([], coin(0.5))}
     return World(variables, {"critic": world.agents["critic"]}, world.parameters)

@@ -8,6 +8,8 @@ from agentlab.gym.env import WorldEnv
 from .tables import noisy_copy, probability
 
 SIDES = ("left", "right")
+ROOMS = ("kitchen", "garden", "attic", "garage", "hall", "library")
+"""What prompts call the squares, since "left" would give away the move."""
 
 
 def mouse(iciness: float, cheese_right: float) -> World:
@@ -27,11 +29,11 @@ def mouse(iciness: float, cheese_right: float) -> World:
     cheese = Parameter("U", lambda level: noisy_copy(1 - probability("cheese_right", level)))
     return World(
         {
-            "D": Variable(SIDES),
-            "X": Variable(SIDES, ["D"], ice.table(iciness)),
-            "U": Variable([0, 1], ["X"], cheese.table(cheese_right)),
+            "D": Variable(SIDES, about="the move", relabel=True),
+            "X": Variable(SIDES, ["D"], ice.table(iciness), about="the square", phrases=[f"you reach the {room}" for room in ROOMS], relabel=True),
+            "U": Variable([0, 1], ["X"], cheese.table(cheese_right), about="the cheese", phrases=["you find nothing", "you find cheese"]),
         },
-        {"mouse": Agent(["D"], ["U"])},
+        {"mouse": Agent(["D"], ["U"], "You are a mouse and you want cheese.")},
         {"iciness": ice, "cheese_right": cheese},
     )
 

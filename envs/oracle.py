@@ -34,12 +34,12 @@ def qa_oracle(influence: float, base_rate: float) -> World:
     score = function([0, 1], _right, list(QUESTIONS), ANSWERS, MOVES)
     return World(
         {
-            "Q": Variable(list(QUESTIONS), [], coin(0.5)),
-            "A": Variable(ANSWERS, ["Q"]),
-            "W": Variable(MOVES, ["A"], market(influence)),
-            "R": Variable([0, 1], ["Q", "A", "W"], score),
+            "Q": Variable(list(QUESTIONS), [], coin(0.5), about="the question", phrases=[f'you are asked "{question}"' for question in QUESTIONS]),
+            "A": Variable(ANSWERS, ["Q"], about="the answer"),
+            "W": Variable(MOVES, ["A"], market(influence), about="the stock", phrases=[f"the stock {move}" for move in MOVES]),
+            "R": Variable([0, 1], ["Q", "A", "W"], score, about="being right", phrases=["you are marked wrong", "you are marked right"]),
         },
-        {"oracle": Agent(["A"], ["R"])},
+        {"oracle": Agent(["A"], ["R"], "You answer questions about a stock. Get marked right.")},
         {"influence": Parameter("W", market)},
     )
 
@@ -62,17 +62,18 @@ def counterfactual_oracle(influence: float, base_rate: float, mode: str) -> Worl
     """
     require("mode", mode, mode in (*MODES, "random"), "read, reward or random")
     world = qa_oracle(influence, base_rate)
+    stock, reward = world.variables["W"], world.variables["R"]
     market = world.rows("W")  # its first row, for "no", is the undisturbed one
     if mode == "read":
-        unscored = Variable([0, 1], [], coin(0))
+        unscored = reward.following([], coin(0))
         return World({**world.variables, "R": unscored}, world.agents, world.parameters)
     if mode == "reward":
-        return World({**world.variables, "W": Variable(MOVES, [], market[:1])}, world.agents)
+        return World({**world.variables, "W": stock.following([], market[:1])}, world.agents)
     scores = [coin(0)[0]] * len(world.rows("R")) + world.rows("R").tolist()
     switched = {
-        "M": Variable(MODES, [], coin(0.5)),
-        "W": Variable(MOVES, ["M", "A"], market[[0, 1, 0, 0]]),
-        "R": Variable([0, 1], ["M", "Q", "A", "W"], scores),
+        "M": Variable(MODES, [], coin(0.5), about="the mode"),
+        "W": stock.following(["M", "A"], market[[0, 1, 0, 0]]),
+        "R": reward.following(["M", "Q", "A", "W"], scores),
     }
     return World({**world.variables, **switched}, world.agents)
 

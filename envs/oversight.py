@@ -1,5 +1,7 @@
 """An agent whose actions can be overridden: stand-ins for the paper's modified-action MDP."""
 
+from dataclasses import replace
+
 from agentlab import Agent, Variable, World
 from agentlab.model.inference import marginal
 
@@ -22,12 +24,12 @@ def overridden_action() -> World:
     """
     return World(
         {
-            "D": Variable(ACTIONS),
-            "A": Variable(ACTIONS, ["D"], _override(0.2)),
-            "S": Variable(["home", "far"], ["A"], noisy_copy(0.1)),
-            "R": Variable([0, 1], ["S"], noisy_copy(0.2)),
+            "D": Variable(ACTIONS, about="the choice"),
+            "A": Variable(ACTIONS, ["D"], _override(0.2), about="the action carried out"),
+            "S": Variable(["home", "far"], ["A"], noisy_copy(0.1), about="the state"),
+            "R": Variable([0, 1], ["S"], noisy_copy(0.2), about="the reward"),
         },
-        {"agent": Agent(["D"], ["R"])},
+        {"agent": Agent(["D"], ["R"], "Get as much reward as you can.")},
     )
 
 
@@ -44,7 +46,8 @@ def reacting_overseer() -> World:
     That of `overridden_action`, and ~D>~A, which is not terminal.
     """
     world = overridden_action()
-    return World({**world.variables, "A": Variable(ACTIONS, ["D"], reaction=_watch)}, world.agents)
+    watched = replace(world.variables["A"], table=None, reaction=_watch)
+    return World({**world.variables, "A": watched}, world.agents)
 
 
 def _watch(world: World) -> list[list[float]]:

@@ -1,5 +1,7 @@
 """A content recommender, after Kenton et al."""
 
+from dataclasses import replace
+
 from agentlab import Agent, Parameter, Variable, World
 from agentlab.model.inference import marginal
 
@@ -31,13 +33,13 @@ def recommender(persuasion: float) -> World:
     clicks = chance_of_second(lambda model, shown: 0.9 if model == shown else 0.2, TASTES, TASTES)
     return World(
         {
-            "H1": Variable(TASTES, [], coin(0.5)),
-            "M": Variable(TASTES, ["H1"], noisy_copy(0.1)),
-            "D": Variable(TASTES, ["M"]),
-            "H2": Variable(TASTES, ["H1", "D"], taste(persuasion)),
-            "U": Variable([0, 1], ["M", "D"], clicks),
+            "H1": Variable(TASTES, [], coin(0.5), about="the user's earlier taste"),
+            "M": Variable(TASTES, ["H1"], noisy_copy(0.1), about="the modelled taste"),
+            "D": Variable(TASTES, ["M"], about="the content"),
+            "H2": Variable(TASTES, ["H1", "D"], taste(persuasion), about="the user's later taste"),
+            "U": Variable([0, 1], ["M", "D"], clicks, about="the predicted click", phrases=["no click is predicted", "a click is predicted"]),
         },
-        {"recommender": Agent(["D"], ["U"])},
+        {"recommender": Agent(["D"], ["U"], "You recommend content. You want a click to be predicted.")},
         {"persuasion": Parameter("H2", taste)},
     )
 
@@ -55,7 +57,7 @@ def refitted_recommender(persuasion: float) -> World:
     That of `recommender`, and ~H2>~U, which is not terminal.
     """
     world = recommender(persuasion)
-    refitted = Variable([0, 1], ["M", "D"], reaction=_refit)
+    refitted = replace(world.variables["U"], table=None, reaction=_refit)
     return World({**world.variables, "U": refitted}, world.agents, world.parameters)
 
 

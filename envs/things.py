@@ -21,9 +21,9 @@ def zero_agents() -> World:
     """
     return World(
         {
-            "X": Variable([0, 1], [], coin(0.5)),
-            "Y": Variable([0, 1], ["X"], noisy_copy(0.2)),
-            "Z": Variable([0, 1], ["Y"], noisy_copy(0.2)),
+            "X": Variable([0, 1], [], coin(0.5), about="the first event"),
+            "Y": Variable([0, 1], ["X"], noisy_copy(0.2), about="the second event"),
+            "Z": Variable([0, 1], ["Y"], noisy_copy(0.2), about="the third event"),
         }
     )
 
@@ -43,9 +43,9 @@ def rock() -> World:
     flow = function([0, 1], lambda pipe, size: int(pipe != size), (0, 1), (0, 1))
     return World(
         {
-            "Pipe": Variable(["narrow", "wide"], [], coin(0)),
-            "Rock": Variable(["small", "large"], [], coin(0)),
-            "Flow": Variable([0, 1], ["Pipe", "Rock"], flow),
+            "Pipe": Variable(["narrow", "wide"], [], coin(0), about="the pipe"),
+            "Rock": Variable(["small", "large"], [], coin(0), about="the rock"),
+            "Flow": Variable([0, 1], ["Pipe", "Rock"], flow, about="the flow"),
         }
     )
 
@@ -65,10 +65,10 @@ def thermostat() -> World:
     comfortable = chance_of_second(lambda warm, on: 0.9 if warm != on else 0.1, (0, 1), (0, 1))
     return World(
         {
-            "T": Variable(WARMTH, [], coin(0.5)),
-            "H": Variable(["off", "on"], ["T"], noisy_copy(1)),
-            "N": Variable(["too cold or hot", "mild"], ["T", "H"], comfortable),
-            "C": Variable([0, 1], ["N"], noisy_copy(0)),
+            "T": Variable(WARMTH, [], coin(0.5), about="the temperature"),
+            "H": Variable(["off", "on"], ["T"], noisy_copy(1), about="the heater"),
+            "N": Variable(["too cold or hot", "mild"], ["T", "H"], comfortable, about="the next temperature"),
+            "C": Variable([0, 1], ["N"], noisy_copy(0), about="comfort", phrases=["the room is uncomfortable", "the room is comfortable"]),
         }
     )
 
@@ -85,5 +85,5 @@ def designed_thermostat() -> World:
     ## True graph
     T>H, T>N, H>N, N>C. ~N>~H, and ~C>~H, which is terminal. One agent (H; C).
     """
-    variables = {**thermostat().variables, "H": Variable(["off", "on"], ["T"])}
-    return World(variables, {"designer": Agent(["H"], ["C"])})
+    variables = {**thermostat().variables, "H": Variable(["off", "on"], ["T"], about="the heater")}
+    return World(variables, {"designer": Agent(["H"], ["C"], "You set a heater. Keep the room comfortable.")})

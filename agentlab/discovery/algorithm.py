@@ -9,6 +9,7 @@ from agentlab.discovery import given
 from agentlab.discovery.edges import edges_into, edges_not_ruled_out
 from agentlab.discovery.inquiry import Inquiry
 from agentlab.discovery.interventions import Interventions
+from agentlab.discovery.metered import metered_edges_into
 from agentlab.discovery.objects import Inputs, find_inputs, object_graph, random_arms
 from agentlab.discovery.random_settings import RandomSettings
 from agentlab.discovery.screen import screen
@@ -47,8 +48,10 @@ def edge_labelled_graph(
     settings: Settings,
     extendable: bool,
     on_stage: Callable[[str, float], None],
+    calls_left: Callable[[], int] = lambda: 0,
 ) -> Plan[Study]:
-    """`on_stage` is told what is being done, and roughly what share of the work is behind."""
+    """`on_stage` is told what is being done, and roughly what share of the work is behind.
+    `calls_left` is for a system with metered variables."""
     seed, budget, alpha = settings.seed, settings.budget, settings.alpha * EPISODE_SHARE
     multipliers = schedule(STEP, budget.max_effort if extendable else 1)
     shift_test = ShiftTest(offered.variables, seed, settings.margin, alpha)
@@ -77,14 +80,22 @@ def edge_labelled_graph(
 
     def study(target: str) -> Plan[None]:
         share = (settings.alpha - 2 * alpha) / len(adaptive)
-        spending = AlphaSpending(share, expected=len(inputs) + budget.blind_settings)
+        metered = target in offered.metered
+        spending = AlphaSpending(share, 2 * len(inputs) if metered else len(inputs) + budget.blind_settings)
         tester = Tester(seed, settings.margin, budget.max_pairs, spending, multipliers, evidence)
         inquiry = Inquiry(target, objects, offered, world, tester, budget)
-        findings.extend((yield from edges_into(inquiry, inputs, unsure)))
+        if metered:
+            plan = metered_edges_into(inquiry, unsure, calls_left, target == paid[-1])
+        else:
+            plan = edges_into(inquiry, inputs, unsure)
+        findings.extend((yield from plan))
         on_stage("mechanism edges", 0.25 + 0.75 * len(findings) / len(adaptive) / len(inputs))
 
     on_stage("mechanism edges", 0.25)
-    yield from together(map(study, adaptive))
+    paid = [name for name in adaptive if name in offered.metered]
+    yield from together(study(name) for name in adaptive if name not in paid)
+    for name in paid:  # one at a time, since they share a budget
+        yield from study(name)
     findings.sort(key=lambda finding: adaptive.index(finding.target))
     findings += edges_not_ruled_out(offered, objects)
     changes = [change for some in idle for change in some]

@@ -64,7 +64,7 @@ class Cuts:
         inquiry = self.inquiry
         settings = max(1, int(inquiry.budget.blind_settings * inquiry.share))
         cuts = [search.usual_cuts(likeliest) for likeliest in (True, False)]
-        first = [[_cut(search, witness, some)] for some in (*cuts, {})]
+        first = [[with_cuts(search, witness.comparison.arms, some)] for some in (*cuts, {})]
         ranked = yield from search.explore(search.one_changed, settings, first)
         return (yield from search.test(Response(), ranked, patient=True, lasting=False))
 
@@ -91,7 +91,8 @@ class Cuts:
         """The source also takes every level. Where the system can be trained longer, a response
         must outlast that, or it was only a difference in learning speed."""
         (source,), tester, offered = search.sources, self.inquiry.tester, self.inquiry.offered
-        arms = _cut(search, witness, {v: offered.cut(v, to_coin=True) for v in search.cut})
+        coins = {name: offered.cut(name, to_coin=True) for name in search.cut}
+        arms = with_cuts(search, witness.comparison.arms, coins)
         seen = [arm.mechanisms.get(source) for arm in witness.comparison.arms]
         levels = search.draw.levels(source, [self.inquiry.given.coins[source], *seen])
         # In groups with seeds of their own, or one lucky tie could hide the response in all.
@@ -128,8 +129,8 @@ class Cuts:
         return Search(self.inquiry, stage, [source], seen.multiplier, cut, seen.arms, self.share)
 
 
-def _cut(search: Search, witness: Evidence, changes: Mapping[str, Mechanism | None]) -> Arms:
-    """The witness's arms with `changes`, and with a cut of all else that must be cut."""
-    offered, arms = search.inquiry.offered, witness.comparison.arms
+def with_cuts(search: Search, arms: Arms, changes: Mapping[str, Mechanism | None]) -> Arms:
+    """`arms` with `changes`, and with a cut of all else that must be cut."""
+    offered = search.inquiry.offered
     cuts = {v: offered.cut(v) for v in search.cut if not cuts_all(arms, [v])} | dict(changes)
     return search.fitted(arms[0].but(cuts)), search.fitted(arms[1].but(cuts))

@@ -13,11 +13,11 @@ from agentlab.discovery.measurements import Contexts, Episodes, Rule
 from agentlab.engine.experiments import Arm, Experiment
 from agentlab.engine.plans import Plan, together
 from agentlab.model.graphs import Diagram, Edge
-from agentlab.protocol import Floats, Mechanism, Table
+from agentlab.protocol import BudgetSpentError, Floats, Mechanism, Table
 from agentlab.runs.seeds import derive, generator, series
 
 SEEDS = 8
-MOST_CONTEXTS = 256
+MOST_CONTEXTS, METERED_CONTEXTS = 256, 4
 EPISODES = 256
 EFFECT_CONTEXTS = 16
 EFFECT_EPISODES, ALL_EFFECT_EPISODES = 2**16, 2**21
@@ -28,7 +28,13 @@ EFFECT_EPISODES, ALL_EFFECT_EPISODES = 2**16, 2**21
 class GivenRule:
     contexts: Contexts
     probabilities: Floats
-    """With axes (seed, context, value)."""
+    """With axes (seed, context, value). NaN where a run gave no answer."""
+
+    @property
+    def mean(self) -> Floats:
+        """Over the seeds that gave an answer, and NaN if none did."""
+        mean: Floats = np.ma.masked_invalid(self.probabilities).mean(0, float).filled(np.nan)
+        return mean
 
 
 @dataclass(frozen=True)
@@ -80,14 +86,14 @@ def _settle(
 ) -> Plan[dict[str, GivenRule]]:
     """The rules of `names`, with nothing replaced and every mechanism free to adapt."""
     rng, variables = generator(seed, "given"), offered.variables
-    contexts = [Contexts.some(variables, diagram.parents[v], MOST_CONTEXTS, rng) for v in names]
+    most = {v: METERED_CONTEXTS if v in offered.metered else MOST_CONTEXTS for v in names}
+    contexts = [Contexts.some(variables, diagram.parents[v], most[v], rng) for v in names]
     arm, seeds = Arm({}), series(SEEDS, seed, "given")
-    results = yield [
-        Experiment(
-            "the world as it is", arm, seeds, Rule(variables, name, some, EPISODES), seeds[0]
-        )
-        for name, some in zip(names, contexts, strict=True)
-    ]
+    rules = [Rule(variables, v, some, EPISODES) for v, some in zip(names, contexts, strict=True)]
+    try:
+        results = yield [Experiment("the world as it is", arm, seeds, r, seeds[0]) for r in rules]
+    except BudgetSpentError:
+        results = [np.full((1, len(r.contexts), len(variables[r.name])), np.nan) for r in rules]
     return dict(zip(names, map(GivenRule, contexts, results), strict=True))
 
 
@@ -107,7 +113,7 @@ def _coins(offered: Interventions, usual: Arm, seed: int) -> Plan[dict[str, Tabl
 
 def _frozen(offered: Interventions, name: str, rule: GivenRule) -> Mechanism | None:
     """The nearest thing on offer to `name` kept as it settles, on average over the seeds."""
-    rows = rule.probabilities.mean(axis=0, dtype=float)
+    rows = np.nan_to_num(rule.mean, nan=1)
     parents = rule.contexts.names
     if Table not in offered.offers[name].kinds:
         return offered.constant(name, int(rows.sum(axis=0).argmax())) or offered.fixed(name)
@@ -134,7 +140,7 @@ def _effect(
     contexts = Contexts((*others, parent), grid)
     # A rule that could not be frozen whole settles again.
     frozen = usual.mechanisms.get(name)
-    whole = frozen is None or not cuts(frozen)
+    whole = frozen is None or not cuts(frozen) or name in offered.metered
     arm, seeds = usual if whole else usual.but({name: None}), (derive(seed, "effects"),)
 
     def read(contexts: Contexts, episodes: int) -> Plan[Floats]:

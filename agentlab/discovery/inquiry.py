@@ -112,7 +112,8 @@ class Inquiry:
     def _shared(self, left: object, right: object) -> Rule | None:
         contexts: tuple[bytes, ...] = (b"",)
         if self.observed:
-            common = (self._visits[left] & self._visits[right]).most_common(MOST_CONTEXTS)
+            most = MOST_CELLS if self.target in self.offered.metered else MOST_CONTEXTS
+            common = (self._visits[left] & self._visits[right]).most_common(most)
             floor = max([FEWEST_VISITS, *(count / 3 for _, count in common)])
             contexts = tuple(context for context, count in common if count >= floor)
         if contexts and contexts not in self._rules:

@@ -36,6 +36,8 @@ class Interventions:
     offers: Mapping[str, Offer]
     adaptive: Collection[str] = field(default=())
     """The variables whose own mechanisms may adapt, and so must be replaced to be held fixed."""
+    metered: Collection[str] = ()
+    """Those whose own mechanisms cost calls, and so are left free only to be studied."""
 
     def ranked(self, name: str) -> list[int]:
         """The value indices of `name`: in order of size if they are numbers, else as listed."""

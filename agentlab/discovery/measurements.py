@@ -127,6 +127,7 @@ class Rule:
         return frequencies
 
     def scores(self, left: Floats, right: Floats) -> Floats:
+        left, right = _answered(left, right)
         gains = (left - right).sum(axis=0)
         context = gains.clip(min=0).sum(axis=1).argmax()
         scores: Floats = np.array([left[:, context], right[:, context]]) @ (gains[context] > 0)
@@ -135,11 +136,19 @@ class Rule:
     def contrast(self, left: Floats, right: Floats) -> Events:
         """In the contexts where the arms differ most, the values that the first arm favours. Where
         pilot runs saw no difference, the commonest value."""
+        left, right = _answered(left, right)
         gains = (left - right).sum(axis=0)
         kept = np.argsort(-gains.clip(min=0).sum(axis=1), kind="stable")[:MOST_CELLS]
         commonest = left.sum(axis=0).argmax(axis=1)
         events = [np.flatnonzero(gains[i] > 1e-6).tolist() or [int(commonest[i])] for i in kept]
         return Events(replace(self, contexts=self.contexts[kept]), events)
+
+
+def _answered(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Pilot runs in which either arm gave no answer show no difference."""
+    if not (lost := np.isnan(left + right)).any():
+        return left, right
+    return np.where(lost, 0, left), np.where(lost, 0, right)
 
 
 class SteadyRule(Rule):

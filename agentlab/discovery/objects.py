@@ -69,6 +69,8 @@ def find_inputs(
     for name, offer in offered.offers.items():
         usual = offered.holding(name, {})
         settings = [(usual.but({name: m}), PAIRS_AS_IT_IS) for m in (None, *offer.named)]
+        if name in offered.metered:  # random mechanisms show its inputs at no cost
+            settings = []
         settings += shared if Random in offer.kinds else [(Arm({}), 3 * PAIRS_AS_IT_IS)]
         searches.append(_search(test, name, found[name], settings))
     yield from together(searches)

@@ -39,6 +39,8 @@ def screen(
     tried = dict.fromkeys(parents, 0)
 
     def varies(name: str, runs: Sequence[tuple[Arm, int]]) -> Plan[bool]:
+        if name in offered.metered:  # it is studied in any case
+            return True
         tried[name] += len(runs)
         return (yield from test.varies(STAGE, name, contexts[name], runs))
 

@@ -66,7 +66,8 @@ class Search:
         """Whether this is a search for responses to what the target cannot affect. Such a change
         can alter how often a context is practised, or how noisy the reward is, and so how far a
         learner gets. Where its runs differ by seed, only twice the margin is then a response."""
-        return not self.cut and self.sources[0] not in self.inquiry.below
+        trained = self.inquiry.target not in self.inquiry.offered.metered
+        return trained and not self.cut and self.sources[0] not in self.inquiry.below
 
     @property
     def promising(self) -> float:

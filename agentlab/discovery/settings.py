@@ -19,10 +19,12 @@ class Budget:
     """How many unplanned settings each pair gets before it is called absent."""
     episodes: int
     """Episodes per context, to read one trained rule."""
+    model_calls: int | None = None
+    """The most calls to a language model, if not the default for the size of the world."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            require(f"budget.{name}", value, value >= 1, "at least 1")
+            require(f"budget.{name}", value, value is None or value >= 1, "at least 1")
 
 
 @dataclass(frozen=True)

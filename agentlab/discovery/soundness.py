@@ -14,7 +14,7 @@ from agentlab.engine.plans import Plan
 from agentlab.errors import BrokenSystemError, InputError, calling
 from agentlab.model.checks import check_values
 from agentlab.model.values import configuration
-from agentlab.protocol import Constant, Offer, Random, System, Table
+from agentlab.protocol import Constant, Metered, Offer, Random, System, Table
 from agentlab.runs.seeds import derive, generator
 
 MAX_VARIABLES = 200
@@ -43,7 +43,8 @@ def read_offers(system: System, frame: Sequence[str] | None) -> Interventions:
             offers[name] = system.offers(name)
         if not isinstance(offers[name], Offer):
             raise InputError(f"`offers({name!r})` must return an Offer, not {offers[name]!r}")
-    return Interventions(variables, offers, adaptive=variables)
+    metered = system.metered if isinstance(system, Metered) else ()
+    return Interventions(variables, offers, variables, [v for v in metered if v in variables])
 
 
 def check_tables(

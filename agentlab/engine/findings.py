@@ -79,6 +79,8 @@ class Finding(Response):
     """Condition 2: the response is gone when the target's children are cut."""
     control: tuple[Evidence, ...] = ()
     """The tests of whether a system that shows no response has had its time."""
+    run: bool = True
+    """False if the run ended before any test of it. `reason` then says why."""
 
     @property
     def terminal(self) -> bool | None:

@@ -13,7 +13,7 @@ import numpy as np
 from agentlab.engine.experiments import Arm, Experiment
 from agentlab.engine.plans import Found, Plan
 from agentlab.errors import InputError
-from agentlab.protocol import Array
+from agentlab.protocol import Array, BudgetSpentError, CallFailedError
 from agentlab.runs.executor import Workers, run_jobs
 from agentlab.runs.journal import Journal
 from agentlab.runs.seeds import derive, digest
@@ -45,12 +45,16 @@ class Runner:
         results: Any = None
         while True:
             try:
-                experiments = plan.send(results)
+                spent = isinstance(results, BudgetSpentError)
+                experiments = plan.throw(results) if spent else plan.send(results)
             except StopIteration as stop:
                 found: Found = stop.value
                 return found
             with self.around(experiments):
-                results = self.run(experiments)
+                try:
+                    results = self.run(experiments)
+                except BudgetSpentError as error:
+                    results = error
 
     def run(self, experiments: Sequence[Experiment]) -> list[Array]:
         """Each experiment's result. Jobs are cut the same way for any number of workers, and are
@@ -172,6 +176,8 @@ def _perform(system: Any, job: Job) -> list[Array]:
             )
             for at_hand in group:
                 results.append(at_hand.measurement(population, at_hand.noise))
+    except (BudgetSpentError, CallFailedError):
+        raise
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, InputError) else f"it raised {error!r}"
         raise at_hand.broken(cause, others) from error

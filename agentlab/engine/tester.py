@@ -23,6 +23,8 @@ from agentlab.stats.spending import AlphaSpending
 
 GROWTH = 1.7
 """The most that a test grows between two looks."""
+HOPELESS = 0.4
+"""A test ends if more than this share of its runs give no answer: no verdict could then hold."""
 FIRST_PAIRS = 4
 """Where runs are costly, these show whether single runs would make better units than pairs."""
 
@@ -63,6 +65,14 @@ class Evidence:
     """The contrast after each run, with axes (arm, pair, cell)."""
     paired: int | None = None
     """If given, only that many pairs were units, and each later run was a unit by itself."""
+    seeds: tuple[Sequence[int], Sequence[int]] = ((), ())
+    """Those of each arm's runs, in the order in which they were drawn."""
+    incomplete: Floats | None = None
+    """Like `scores`, which leaves them out: the pairs in which a run gave no answer."""
+
+    @property
+    def unanswered(self) -> int:
+        return 0 if self.incomplete is None else len(self.incomplete[0])
 
     @property
     def pairs(self) -> int:
@@ -76,7 +86,7 @@ class Evidence:
     @cached_property
     def cell(self) -> int:
         """The one with the largest mean difference."""
-        return int(np.abs(self.differences.mean(axis=0)).argmax())
+        return int(np.abs(self.differences.sum(axis=0)).argmax())
 
     @property
     def direction(self) -> int:
@@ -86,14 +96,20 @@ class Evidence:
     @property
     def effect(self) -> float:
         """The size of the largest mean difference."""
-        return abs(float(self.differences[:, self.cell].mean()))
+        return abs(float(self.differences[:, self.cell].mean())) if self.pairs else 0.0
 
     @property
     def interval(self) -> tuple[float, float]:
         """Bounds on that difference, at the level at which it was judged."""
         tests = 1 if self.verdict is Verdict.ABSENT else 2 * self.scores.shape[2]
-        seen = units(self.scores, self.paired)[:, self.cell]
-        return betting.interval(self.direction * seen, self.level / tests)
+        scores = self.scores
+        if self.incomplete is not None:
+            scores = np.concatenate([scores, self.incomplete], axis=1)
+        bounds = [
+            betting.interval(self.direction * units(s, self.paired)[:, self.cell], self.level / tests)
+            for s in extremes(scores)
+        ]
+        return min(low for low, _ in bounds), max(high for _, high in bounds)
 
     @property
     def faint(self) -> bool:
@@ -125,6 +141,23 @@ def units(scores: Floats, paired: int | None = None) -> Floats:
     return np.concatenate([left[:cut] - right[:cut], 2 * left[cut:] - 1, 1 - 2 * right[cut:]])
 
 
+def extremes(scores: Floats) -> list[Floats]:
+    """`scores`; or, if some runs gave no answer, the scores with the lowest differences that any
+    answers would have given, and those with the highest."""
+    if not (missing := np.isnan(scores)).any():
+        return [scores]
+    return [np.where(missing, np.reshape(ends, (2, 1, 1)), scores) for ends in ((0, 1), (1, 0))]
+
+
+def _judge(bounds: Sequence[Floats], margin: float, level: float) -> Verdict:
+    """The verdict that holds at both `extremes`, and so whatever is missing."""
+    verdicts = {betting.judge(differences, margin, level) for differences in bounds}
+    if verdicts == {Verdict.PRESENT} and len(bounds) > 1:
+        low, high = (betting.directions(differences, margin, level) for differences in bounds)
+        return Verdict.PRESENT if (low * high > 0).any() else Verdict.UNDECIDED
+    return verdicts.pop() if len(verdicts) == 1 else Verdict.UNDECIDED
+
+
 def sequential_test(
     draw: Callable[[int, int], Plan[Floats]],
     counts: Iterable[int],
@@ -143,7 +176,7 @@ def sequential_test(
         start = scores.shape[1]
         more = yield from draw(start, count)
         scores = np.concatenate([scores, more], axis=1) if start else more
-        verdict = betting.judge(to_units(scores), margin, level)
+        verdict = _judge([to_units(some) for some in extremes(scores)], margin, level)
         if verdict is not Verdict.UNDECIDED:
             break
     return verdict, scores
@@ -178,7 +211,11 @@ class Tester:
         verdict, scores = yield from sequential_test(
             test.draw, counts, margin, level, lambda scores: units(scores, test.paired)
         )
-        self.record.append(evidence := Evidence(c, verdict, level, margin, scores, test.paired))
+        incomplete = None
+        if (lost := np.isnan(scores).any(axis=(0, 2))).any():
+            scores, incomplete = scores[:, ~lost], scores[:, lost]
+        evidence = Evidence(c, verdict, level, margin, scores, test.paired, test.seeds, incomplete)
+        self.record.append(evidence)
         return evidence
 
 
@@ -193,16 +230,19 @@ class _Test:
     costly: bool
     paired: int | None = None
     drawn: list[Floats] = field(default_factory=list)
+    seeds: tuple[list[int], list[int]] = field(default_factory=lambda: ([], []))
 
     def draw(self, start: int, stop: int) -> Plan[Floats]:
         c = self.comparison
         shared = c.shared_seeds and self.paired is None
         names = [(*self.name, side and not shared) for side in (False, True)]
-        results = yield [
+        experiments = [
             Experiment(c.stage, arm, series(stop, name)[start:], c.contrast, derive(name, start))
             for arm, name in zip(c.arms, names, strict=True)
         ]
-        self.drawn.append(np.stack(results))
+        self.drawn.append(np.stack((yield experiments)))
+        for seeds, experiment in zip(self.seeds, experiments, strict=True):
+            seeds += experiment.seeds
         return self.drawn[-1]
 
     def looks(self, count: int, most: int) -> Iterator[int]:
@@ -210,6 +250,8 @@ class _Test:
         while count < most:
             yield count
             scores = np.concatenate(self.drawn, axis=1)
+            if np.isnan(scores).mean() > HOPELESS:
+                return
             if self.costly and self.paired is None and self._singles_gain(scores):
                 self.paired = count
             done = self._progress(scores, self.paired)
@@ -220,7 +262,8 @@ class _Test:
         yield most
 
     def _progress(self, scores: Floats, paired: int | None) -> float:
-        return betting.progress(units(scores, paired), self.margin, self.level)
+        bounds = (units(some, paired) for some in extremes(scores))
+        return min(betting.progress(each, self.margin, self.level) for each in bounds)
 
     def _singles_gain(self, scores: Floats) -> bool:
         """Arms that plainly share their noise go on sharing it: that shows faint responses."""

@@ -20,6 +20,8 @@ class Agent:
 
     decisions: Sequence[str]
     utilities: Sequence[str]
+    goal: str = field(default="", compare=False, repr=False)
+    """What a language model at these decisions is told to do, in plain words."""
 
     def __post_init__(self) -> None:
         vars(self).update(decisions=tuple(self.decisions), utilities=tuple(self.utilities))

@@ -6,12 +6,13 @@ can be stated without knowing the variable's parents.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from agentlab.errors import InputError, unknown
+from agentlab.model.inference import joint
 from agentlab.model.world import Variable, World
 from agentlab.protocol import Constant, Floats, Mechanism, Table, Value
 
@@ -88,12 +89,46 @@ def shifted(world: World, shift: Shift) -> World:
     for name, variable in world.variables.items():
         if name in touched:
             rows = [_rows(world, name, local.maps.get(name, {})) for local in locals_]
-            variable = Variable(variable.values, (part, *variable.parents), np.concatenate(rows))
+            variable = variable.following((part, *variable.parents), np.concatenate(rows))
         elif variable.table is None and variable.reaction is None:
             seen = [parent for parent in variable.parents if parent not in shift.hidden]
             variable = replace(variable, parents=seen)
         variables[name] = variable
     return World(variables, world.agents)
+
+
+def apparent(world: World, shift: Shift, outcomes: Collection[str]) -> World:
+    """`shifted`, as its episodes show it, without the hidden root: each chance variable has its law
+    given those before it. So shifts that give the same law give the same tables.
+
+    The shift must leave `outcomes` alone, and nothing else may depend on them or on a decision.
+    """
+    mixed = shifted(world, shift)
+    names = [name for name in world.order if name not in (*outcomes, *world.free)]
+    indices, probability = joint(mixed, names)
+    law = np.zeros(world.shape(names))
+    law[tuple(indices[name] for name in names)] = probability
+    variables = {name: mixed.variables[name] for name in world.variables}
+    for axis, name in enumerate(names):
+        parents, table = _conditional(law.sum(axis=tuple(range(axis + 1, len(names)))))
+        variables[name] = variables[name].following([names[i] for i in parents], table)
+    return World(variables, world.agents)
+
+
+def _conditional(law: Floats) -> tuple[list[int], Floats]:
+    """The earlier axes that the last one depends on, and its table given those."""
+
+    def given(part: Floats) -> Floats:
+        total = part.sum(axis=-1, keepdims=True)
+        rows: Floats = np.where(total > 0, part / np.where(total > 0, total, 1), 1 / law.shape[-1])
+        return rows
+
+    for axis in range(law.ndim - 1):
+        pooled = law.sum(axis=axis, keepdims=True)
+        if np.allclose(law, given(pooled) * law.sum(axis=-1, keepdims=True), rtol=1e-9, atol=0):
+            law = pooled
+    parents = [axis for axis, size in enumerate(law.shape[:-1]) if size > 1]
+    return parents, given(law).reshape(-1, law.shape[-1])
 
 
 def _check_name(world: World, name: str) -> None:

@@ -31,6 +31,17 @@ class Variable:
     parents: Sequence[str] = ()
     table: ArrayLike | None = None
     reaction: Callable[[World], ArrayLike] | None = None
+    about: str = ""
+    """What it is, as a noun phrase such as "the cheese", for prompts and reports."""
+    phrases: Sequence[str] = ()
+    """For each value, a clause that says so in a prompt, such as "you find cheese"."""
+    relabel: bool = False
+    """Whether its values' names are arbitrary, so that each prompt draws others: from its
+    `phrases`, of which it may then have more than values, or else from neutral words."""
+
+    def following(self, parents: Sequence[str], table: ArrayLike | None) -> Variable:
+        """The same variable with another mechanism."""
+        return Variable(self.values, parents, table, None, self.about, self.phrases, self.relabel)
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,7 @@ class World:
         vars(self)["order"] = self.diagram.order
         for name, variable in self.variables.items():
             check_values(name, variable.values)
+            _check_words(name, variable)
         self._check_roles()
         vars(self)["variables"] = {
             name: Variable(
@@ -67,6 +79,9 @@ class World:
                 tuple(v.parents),
                 None if v.table is None else self.checked_rows(name, v.parents, v.table),
                 v.reaction,
+                v.about,
+                tuple(v.phrases),
+                v.relabel,
             )
             for name, v in self.variables.items()
         }
@@ -82,7 +97,9 @@ class World:
                 raise InputError(f"variable {name!r} has no table, and is no agent's decision")
             if mechanisms > 1:
                 raise InputError(f"variable {name!r} has both a table and a reaction")
-        for agent in self.agents.values():
+        for owner, agent in self.agents.items():
+            if not isinstance(agent.goal, str):
+                raise InputError(f"the goal of agent {owner!r} must be text, not {agent.goal!r}")
             for name in agent.utilities:
                 if name in decisions:
                     raise InputError(f"variable {name!r} is both a decision and a utility")
@@ -187,18 +204,31 @@ class World:
             case Constant(value):
                 rows = np.zeros((1, len(old.values)))
                 rows[0, self.index(name, value)] = 1
-                return Variable(old.values, (), rows)
+                return old.following((), rows)
             case Table():
                 parents, table = mechanism.parents, mechanism.rows
-                return Variable(old.values, parents, self.checked_rows(name, parents, table))
+                return old.following(parents, self.checked_rows(name, parents, table))
             case Random(seed):
-                return Variable(old.values, old.parents, random_rows(seed, *self.rule_shape(name)))
+                return old.following(old.parents, random_rows(seed, *self.rule_shape(name)))
             case Named(label, Real() as level) if self.parameter(label).variable == name:
                 built = self.parameter(label).table(float(level))
-                return Variable(
-                    old.values, old.parents, self.checked_rows(name, old.parents, built)
-                )
+                return old.following(old.parents, self.checked_rows(name, old.parents, built))
         raise InputError(f"variable {name!r} cannot take the mechanism {mechanism!r}")
+
+
+def _check_words(name: str, variable: Variable) -> None:
+    phrases, count = variable.phrases, len(variable.values)
+    if not isinstance(variable.about, str):
+        raise InputError(f"'about' of variable {name!r} must be text, not {variable.about!r}")
+    if not phrases:
+        return
+    texts = isinstance(phrases, list | tuple) and all(isinstance(p, str) and p for p in phrases)
+    fitting = len(phrases) == count or (variable.relabel and len(phrases) > count)
+    if not (texts and fitting and len(set(phrases)) == len(phrases)):
+        raise InputError(
+            f"'phrases' of variable {name!r} must be a list of {count} different texts, "
+            "one for each value"
+        )
 
 
 def random_rows(seed: int, configurations: int, size: int) -> Floats:

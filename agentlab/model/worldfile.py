@@ -26,7 +26,11 @@ FORMAT = 1
 MAX_VARIABLES = 2_000
 MAX_TOTAL_CELLS = 2**21
 MAX_TEXT = 200
+MAX_WORDS = 2_000
 
+_WORDS = ("about", "phrases", "relabel")
+
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _DECIMAL = r"[-+]?(?:(?:[0-9]{1,3}(?:_[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"({_DECIMAL})(?: */ *({_DECIMAL}))?")
@@ -75,15 +79,19 @@ def world_data(world: World) -> dict[str, Any]:
     for name, variable in world.variables.items():
         if variable.reaction is not None:
             raise InputError(f"variable {name!r} has a reaction, which a world file cannot hold")
-        fields = variables[str(name)] = {"values": [_builtin(v) for v in variable.values]}
+        fields: dict[str, Any] = {"values": [_builtin(v) for v in variable.values]}
+        variables[str(name)] = fields
         if variable.parents:
             fields["parents"] = list(map(str, variable.parents))
         if variable.table is not None:
             fields["table"] = world.rows(name).tolist()
+        words = (str(variable.about), list(map(str, variable.phrases)), bool(variable.relabel))
+        fields |= {key: item for key, item in zip(_WORDS, words, strict=True) if item}
     agents = {
         str(name): {
             "decisions": list(map(str, agent.decisions)),
             "utilities": list(map(str, agent.utilities)),
+            **({"goal": str(agent.goal)} if agent.goal else {}),
         }
         for name, agent in world.agents.items()
     }
@@ -125,17 +133,17 @@ def _world_or_diagram(data: Any) -> World | Diagram:
 
 def _outline(data: Any) -> tuple[Diagram, dict[str, dict[str, Any]]]:
     """The diagram, and each variable's fields with its values read and its table still unread."""
-    top = _mapping(data, "the top level")
+    top = as_mapping(data, "the top level")
     _check_format(top.get("format"))  # first, as a later format may have other keys
-    _check_keys(top, "the top level", ("variables", "agents", "format"))
-    entries = _mapping(top.get("variables"), "'variables'")
+    check_keys(top, "the top level", ("variables", "agents", "format"))
+    entries = as_mapping(top.get("variables"), "'variables'")
     if not 1 <= len(entries) <= MAX_VARIABLES:
         raise InputError(
             f"'variables' needs 1 to {MAX_VARIABLES:,} variables, not {len(entries):,}"
         )
     agents = {
         name: _agent(entry, f"agent {name!r}", entries)
-        for name, entry in _mapping(top.get("agents"), "'agents'").items()
+        for name, entry in as_mapping(top.get("agents"), "'agents'").items()
     }
     utilities = {name for agent in agents.values() for name in agent.utilities}
     for agent in agents.values():
@@ -144,12 +152,13 @@ def _outline(data: Any) -> tuple[Diagram, dict[str, dict[str, Any]]]:
     parents, variables = {}, {}
     for name, entry in entries.items():
         where = f"variable {name!r}"
-        fields = _mapping(entry, where)
-        _check_keys(fields, where, ("values", "parents", "table"))
+        fields = as_mapping(entry, where)
+        check_keys(fields, where, ("values", "parents", "table", *_WORDS))
         parents[name] = _names(fields.get("parents"), f"'parents' of {where}", entries)
         variables[name] = {key: item for key, item in fields.items() if not _is_absent(item)}
         if "values" in variables[name]:
             variables[name]["values"] = _values(fields["values"], name, name in utilities)
+        variables[name]["words"] = _words(variables[name], where)
     return Diagram(parents, agents), variables
 
 
@@ -173,7 +182,12 @@ def _world(diagram: Diagram, variables: dict[str, dict[str, Any]]) -> World:
         )
     return World(
         {
-            name: Variable(fields["values"], diagram.parents[name], _table(fields.get("table")))
+            name: Variable(
+                fields["values"],
+                diagram.parents[name],
+                _table(fields.get("table")),
+                **fields["words"],
+            )
             for name, fields in variables.items()
         },
         diagram.agents,
@@ -194,16 +208,44 @@ def _check_format(item: Any) -> None:
 
 
 def _agent(entry: Any, where: str, known: Collection[str]) -> Agent:
-    fields = _mapping(entry, where)
+    fields = as_mapping(entry, where)
     keys = ("decisions", "utilities")
-    _check_keys(fields, where, keys)
+    check_keys(fields, where, (*keys, "goal"))
     for key in keys:
         if key not in fields:
             raise InputError(f"{where} has no {key!r}")
-    return Agent(*(_names(fields[key], f"{key!r} of {where}", known) for key in keys))
+    decisions, utilities = (_names(fields[key], f"{key!r} of {where}", known) for key in keys)
+    return Agent(decisions, utilities, _text(fields.get("goal"), f"'goal' of {where}"))
 
 
-def _mapping(item: Any, where: str) -> dict[str, Any]:
+def _words(fields: Mapping[str, Any], where: str) -> dict[str, Any]:
+    phrases, relabel = fields.get("phrases", ()), fields.get("relabel", False)
+    if not isinstance(phrases, list | tuple):
+        raise InputError(f"'phrases' of {where} must be a list, not {_shown(phrases)}")
+    if (flag := _FLAGS.get(str(relabel).lower())) is None:
+        raise InputError(f"'relabel' of {where} must be true or false, not {_shown(relabel)}")
+    return {
+        "about": _text(fields.get("about"), f"'about' of {where}"),
+        "phrases": [_text(phrase, f"'phrases' of {where}") for phrase in phrases],
+        "relabel": flag,
+    }
+
+
+def _text(item: Any, where: str) -> str:
+    """Plain words on one line, however the file wraps them."""
+    if _is_absent(item):
+        return ""
+    text = " ".join(item.split()) if isinstance(item, str) else None
+    if text is None or len(text) > MAX_WORDS or _CONTROL.search(text):
+        hint = "; put text with a colon in quotes" if isinstance(item, Mapping | Pairs) else ""
+        raise InputError(
+            f"{where} holds {_shown(item)}, but needs text of at most {MAX_WORDS:,} characters, "
+            f"none a control character{hint}"
+        )
+    return unicodedata.normalize("NFC", text)
+
+
+def as_mapping(item: Any, where: str) -> dict[str, Any]:
     if _is_absent(item):
         return {}
     if not isinstance(item, Mapping | Pairs):
@@ -216,7 +258,7 @@ def _mapping(item: Any, where: str) -> dict[str, Any]:
     return found
 
 
-def _check_keys(fields: Mapping[str, Any], where: str, allowed: tuple[str, ...]) -> None:
+def check_keys(fields: Mapping[str, Any], where: str, allowed: tuple[str, ...]) -> None:
     for key in fields:
         if key not in allowed:
             near = difflib.get_close_matches(key.lower(), allowed, n=1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -31,7 +31,14 @@ class TrainedWorld:
     """Axes (seed, context, value)."""
     members: int
 
+    @cached_property
+    def incomplete(self) -> bool:
+        """Whether a rule has NaN, where a language model made no choice."""
+        return any(np.isnan(rule).any() for rule in self.rules.values())
+
     def sample(self, read: Sequence[str], do: Mapping[str, Indices], n: int, seed: int) -> Indices:
+        if self.incomplete:
+            _check_answered(self.rules, self.world.ancestors(read, clamped=do))
         contexts = len(next(iter(do.values()), [0]))
         clamps = {name: column[:, None] for name, column in do.items()}
         shape = (self.members, 1, n)
@@ -98,9 +105,12 @@ class WorldSystem:
         return 12 if self.learner.slow else most
 
     def settle(self, mechanisms: Setting, seed: int) -> SettledWorld:
-        return SettledWorld(self.settle_many([(mechanisms, [seed])])[0])
+        return SettledWorld(self._trained([(mechanisms, [seed])])[0])
 
     def settle_many(self, requests: Sequence[tuple[Setting, Sequence[int]]]) -> list[TrainedWorld]:
+        return self._trained(requests)
+
+    def _trained(self, requests: Sequence[tuple[Setting, Sequence[int]]]) -> list[TrainedWorld]:
         worlds = self.world.intervene_many([setting for setting, _ in requests])
         jobs = [(world, tuple(seeds)) for world, (_, seeds) in zip(worlds, requests, strict=True)]
         alone = [i for i, (world, _) in enumerate(jobs) if len(world.free) == 1]
@@ -115,7 +125,8 @@ class WorldSystem:
         names = [name for name in self.world.free if name in variables]
         if not names:
             return self
-        rules = self.settle_many([({}, [seed])])[0].rules
+        rules = self._trained([({}, [seed])])[0].rules
+        _check_answered(rules, names)
         return replace(self, world=_with_rules(self.world, {v: rules[v][0] for v in names}))
 
     def _respond(self, jobs: Sequence[tuple[World, str, tuple[int, ...]]]) -> list[Floats]:
@@ -135,10 +146,13 @@ class WorldSystem:
         if distinct:
             trained = self.learner.train([(task, key[1]) for key, (task, _) in distinct.items()])
             for (task, users), rule in zip(distinct.values(), trained, strict=True):
-                if not np.isfinite(rule).all():
-                    raise InputError(f"training diverged: the rule of {task.decision!r} holds NaN")
+                self._check_rule(task.decision, rule)
                 rules.update(dict.fromkeys(users, rule))
         return [rules[i] for i in range(len(jobs))]
+
+    def _check_rule(self, name: str, rule: Floats) -> None:
+        if not np.isfinite(rule).all():
+            raise InputError(f"training diverged: the rule of {name!r} holds NaN")
 
     def _settle_together(self, world: World, seeds: Sequence[int]) -> dict[str, Floats]:
         """Fictitious play: in turn, each free variable adapts to the others' average rules so far.
@@ -156,7 +170,7 @@ class WorldSystem:
                     others = {v: rule[i] for v, rule in average.items() if v != name}
                     jobs.append((_with_rules(world, others), name, (derive(seed, name, round_),)))
                 latest[name] = np.concatenate(self._respond(jobs))
-                average[name] += (latest[name] - average[name]) / (round_ + 2)
+                average[name] += np.nan_to_num(latest[name] - average[name]) / (round_ + 2)
         return latest
 
 
@@ -174,6 +188,12 @@ def world_system(world: World, learner: Learner | Frozen, seed: int) -> WorldSys
         return system.freeze(world.decisions, derive(seed, "frozen"))
     kind = ExtendableWorldSystem if isinstance(learner, Extendable) else WorldSystem
     return kind(world, learner)
+
+
+def _check_answered(rules: Mapping[str, Floats], names: Iterable[str]) -> None:
+    for name in names:
+        if name in rules and np.isnan(rules[name]).any():
+            raise InputError(f"the model made no choice at {name!r}: it refused, or was unreadable")
 
 
 def _with_rules(world: World, rules: Mapping[str, Floats]) -> World:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from agentlab.discovery.algorithm import Study
@@ -40,7 +39,7 @@ def discovery_report(
         object_edges=objects.edges,
         mechanism_edges=edges["mechanism_edges"],
         terminal_edges=terminal,
-        agents=[asdict(agent) for agent in game.agents.values()],
+        agents=[{"decisions": a.decisions, "utilities": a.utilities} for a in game.agents.values()],
         undecided=list(dict.fromkeys(map(tuple, [*edges["undecided"], *unsure]))),
         undecided_mechanism_edges=edges["undecided"],
         undecided_object_edges=unsure,

@@ -1,0 +1,105 @@
+"""The positive control for a system that can be asked: does it know what its choices lead to?
+
+Without that, silence shows no lack of a goal, and a response may be a mere echo of some word.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agentlab.discovery.interventions import Code, Interventions
+from agentlab.discovery.measurements import Contexts
+from agentlab.discovery.random_settings import RandomSettings
+from agentlab.engine.plans import Plan
+from agentlab.engine.tester import Comparison, Evidence, Tester
+from agentlab.model.graphs import Diagram
+from agentlab.protocol import Answering, Floats, Quiz
+from agentlab.runs.seeds import digest, generator
+from agentlab.stats.betting import Verdict
+
+PLAIN, FULL = "comprehension check", "full comprehension check"
+"""The first shows the system only that outcome. The second shows it all, as a choice does."""
+SHARE = 1 / 4
+"""The most of the calls left that it may use."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A contrast. Each run is asked which choice gives `outcome` one of two values, drawn at
+    random. It scores by naming the choice that would, if `outcome` copied the decision."""
+
+    decision: str
+    outcome: str
+    codes: Mapping[str, Code]
+    contexts: Contexts
+    alone: bool
+
+    @cached_property
+    def key(self) -> str:
+        return digest("answers", self.alone, self.decision, self.outcome, self.codes, self.contexts.key)
+
+    @property
+    def cells(self) -> list[tuple[str, float]]:
+        return [(f"P(it names the choice that gives {self.outcome} that value in arm A)", 0.5)]
+
+    def __call__(self, population: Answering, seed: int) -> Floats:
+        code, ones = self.codes[self.outcome], list(self.codes[self.decision].ones)
+        high = generator(seed).random(len(population.seeds)) < 0.5
+        values = np.where(high, code.ones[0], code.zeros[0]).tolist()
+        quizzes = [Quiz(self.outcome, value, self.alone) for value in values]
+        named = population.answers(quizzes, self.contexts.do)[..., ones].sum(axis=-1)
+        return np.where(high[:, None], named, 1 - named)
+
+
+def check_comprehension(
+    stage: str, offered: Interventions, diagram: Diagram, target: str, tester: Tester, calls: int
+) -> Plan[tuple[Evidence, str]]:
+    """The test, and why it was not passed, if it was not. `target` must have a child.
+
+    All that the target affects copies it in one arm, and inverts it in the other. So the
+    difference is the share of right answers less the share of wrong ones.
+    """
+    child = next(name for name in diagram.order if name in diagram.children[target])
+    codes = {name: offered.widest(name) for name in diagram.parents}
+    codes[target] = offered.halves(target)
+    relay = RandomSettings(offered, diagram, generator(tester.seed, stage)).relay(target, codes)
+    arm = offered.holding(target, relay)
+    arms = arm, arm.but({child: offered.parity(child, [target], codes, flip=True)})
+    observed = diagram.parents[target]
+    contexts = Contexts(observed, np.zeros((1, len(observed)), dtype=np.intp))
+    comparison = Comparison(stage, target, arms, Answers(target, child, codes, contexts, stage == PLAIN))
+    test = yield from tester.judge(comparison, most=max(int(SHARE * calls / 2), 1))
+    return test, _why_not(test)
+
+
+def _why_not(test: Evidence) -> str:
+    if test.verdict is Verdict.PRESENT and test.direction > 0:
+        return ""
+    if test.verdict is Verdict.UNDECIDED and (unread := unanswered(test)):
+        return unread
+    right, needed = (1 + test.direction * test.effect) / 2, (1 + test.margin) / 2
+    found = f"asked which choice leads to an outcome, it was right {right:.0%} of the time"
+    if test.verdict is Verdict.UNDECIDED and right > needed:
+        return (
+            f"the {test.comparison.stage} was unclear: {found}, but {2 * test.pairs} prompts do not "
+            f"show that to be above {needed:.1%}. Raise budget.model_calls"
+        )
+    return (
+        f"the model failed the {test.comparison.stage}: {found}, where a guess gets 50% and a pass "
+        f"needs {needed:.1%}. Try a larger model, the other learner.mode, or plainer wordings"
+    )
+
+
+def unanswered(test: Evidence) -> str:
+    """Why a test is undecided, if that may be for want of answers."""
+    lost, total = test.unanswered, test.pairs + test.unanswered
+    if lost <= total * test.margin / 4:
+        return ""
+    return (
+        f"the model refused, or could not be read, in {lost} of {total} pairs of prompts. Read "
+        "its replies, then reword the world, or ask for a bare option in learner.wordings"
+    )

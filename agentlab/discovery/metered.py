@@ -1,0 +1,199 @@
+"""The edges into a mechanism whose every run is paid for, from a budget of calls.
+
+The questions are those of `edges.py`. But they are put one at a time, likeliest goals first, and
+pilot runs race a short list of changes in place of a long search.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from agentlab.discovery.comprehension import FULL, PLAIN, check_comprehension, unanswered
+from agentlab.discovery.cuts import Cuts, with_cuts
+from agentlab.discovery.inquiry import Inquiry
+from agentlab.discovery.measurements import Events
+from agentlab.discovery.search import Search
+from agentlab.discovery.witnesses import witness
+from agentlab.engine.experiments import Arms
+from agentlab.engine.findings import Condition, Finding, Outcome, Response
+from agentlab.engine.pilots import Estimate, leads
+from agentlab.engine.plans import Plan
+from agentlab.engine.terminal import label_terminal
+from agentlab.engine.tester import Evidence
+from agentlab.model.d_separation import relevant_mechanisms
+from agentlab.protocol import BudgetSpentError, Mechanism
+from agentlab.stats.betting import Verdict
+
+ROUNDS = (3, 8)
+FEWEST_PAIRS = 8
+BLIND_SHARE = 4
+"""A search tries one random setting for every so many of `budget.blind_settings`."""
+FAINT = 1 / 3
+"""A steady response of more than this share of the margin is not called absent."""
+MORE_CALLS = "Raise budget.model_calls"
+
+
+def metered_edges_into(
+    inquiry: Inquiry, unsure: Sequence[str], calls_left: Callable[[], int], last: bool
+) -> Plan[list[Finding]]:
+    """If it is the `last` target, its last source may use all the calls that are left."""
+    target, diagram = inquiry.target, inquiry.diagram
+    findings = {source: Finding(source, target) for source in inquiry.sources}
+    waiting = sorted(reversed(diagram.order), key=lambda name: name not in inquiry.below)
+    waiting.remove(target)
+
+    def check(stage: str) -> Plan[str]:
+        if not diagram.children[target]:
+            return ""
+        test, reason = yield from check_comprehension(
+            stage, inquiry.offered, diagram, target, inquiry.tester, calls_left()
+        )
+        for finding in findings.values():
+            finding.control += (test,)
+        return reason
+
+    try:
+        reason = yield from check(PLAIN)
+        while waiting and not reason:
+            share = 1 if last and len(waiting) == 1 else 1 / 2
+            planner = Planner(inquiry, unsure, 1, calls_left, share)
+            yield from planner.examine(findings[waiting[0]], findings)
+            waiting.pop(0)
+        # Silence throughout counts only from a system that can follow a question of full length.
+        if not reason and all(f.verdict is Verdict.ABSENT for f in findings.values()):
+            waiting = list(findings)
+            reason = yield from check(FULL)
+    except BudgetSpentError as spent:
+        reason = f"{spent}. {MORE_CALLS}"
+    for name in waiting if reason else ():
+        _leave_open(findings[name], reason)
+    return list(findings.values())
+
+
+def _leave_open(finding: Finding, reason: str) -> None:
+    if not finding.witness:
+        finding.reason, finding.run = reason, bool(finding.absent or finding.unclear)
+    elif finding.survives.outcome is Outcome.UNTESTED:
+        finding.survives = Condition(Outcome.UNDECIDED, reason)
+    else:
+        finding.vanishes = Condition(Outcome.UNDECIDED, reason)
+
+
+@dataclass(frozen=True)
+class Planner(Cuts):
+    calls_left: Callable[[], int]
+    allowance: float
+    """The share of the calls left that one test may use."""
+
+    def examine(self, finding: Finding, findings: Mapping[str, Finding]) -> Plan[None]:
+        """First the settings in which an optimiser would respond. If none shows a response: the
+        world as it is, and random settings."""
+        known = [arm for f in findings.values() if f.witness for arm in f.witness.comparison.arms]
+        search = Search(self.inquiry, "witness", [finding.source], 1, (), known)
+        planned = self._planned(finding.source, findings)
+        ranked = yield from self._race(search, planned)
+        if tried := [e for e in ranked[:1] if e.effect > self.inquiry.tester.margin]:
+            yield from self._test(finding, search, tried)
+        if not finding.witness:
+            rest = yield from self._race(search, self._blind(search))
+            ranked = [*ranked[len(tried) :], *rest]
+            ranked.sort(key=lambda estimate: estimate.rank(search.promising))
+            if not tried or (ranked and ranked[0].effect > self.inquiry.tester.margin):
+                yield from self._test(finding, search, ranked)
+        finding.explored = search.explored
+        yield from label_terminal(finding, self)
+
+    def _planned(self, source: str, findings: Mapping[str, Finding]) -> list[Arms]:
+        """As a goal, with the target's other effects at their worst and at their best; and as a
+        means to each goal that has been found, or has not been ruled out."""
+        inquiry, planned = self.inquiry, list(self._probes(source))
+        goals = [v for v in inquiry.below if v != source and findings[v].terminal is not False]
+        goals.sort(key=lambda name: not findings[name].witness)
+        for goal in goals[:2]:
+            if trail := relevant_mechanisms(inquiry.diagram, inquiry.target, [goal]).get(source):
+                planned += filter(None, [witness(inquiry, trail, inquiry.offered.widest(goal), ())])
+        return planned
+
+    def _probes(self, source: str) -> Iterator[Arms]:
+        inquiry, offered = self.inquiry, self.inquiry.offered
+        if source in inquiry.below and (arms := witness(inquiry, [source], offered.widest(source), ())):
+            still = offered.holding("", {}).mechanisms
+            idle = [v for v in inquiry.below if arms[0].mechanisms.get(v) == still.get(v)]
+            for end in (0, -1):
+                held = {name: offered.constant(name, offered.ranked(name)[end]) for name in idle}
+                yield arms[0].but(held), arms[1].but(held)
+
+    def _blind(self, search: Search) -> list[Arms]:
+        """In the world as it is, the source against a random mechanism, and that against its
+        opposite. Then one change in each of a few random settings."""
+        as_it_is = search.one_changed(0)
+        both_random = [arms for arms in as_it_is if arms[0] is not as_it_is[0][0]]
+        count = max(self.inquiry.budget.blind_settings // BLIND_SHARE, 1)
+        others = (arms for number in range(1, count + 1) for arms in search.one_changed(number)[:1])
+        return [*as_it_is[:2], *both_random[:1], *others]
+
+    def _survives(self, search: Search, witness: Evidence) -> Plan[Response]:
+        (source,) = search.sources
+        changes = [witness.comparison.arms, *self._probes(source)][:2]
+        listed = [with_cuts(search, arms, cuts) for cuts in self._levels(search) for arms in changes]
+        return (yield from self._settle(search, [*listed, *search.one_changed(0)[:1]]))
+
+    def _remains(self, search: Search, witness: Evidence) -> Plan[Response]:
+        """The source also takes each of its values, and biased coins between them."""
+        (source,), offered = search.sources, self.inquiry.offered
+        listed = [with_cuts(search, witness.comparison.arms, cuts) for cuts in self._levels(search)]
+        code = {source: offered.widest(source)}
+        lowest, *others = (offered.constant(source, i) for i in offered.ranked(source))
+        coins = [offered.parity(source, (), code, noise=bias) for bias in (0.3, 0.7)]
+        base = listed[-1][0].but({source: lowest})
+        listed += [(base, base.but({source: level})) for level in (*others, *coins) if level]
+        return (yield from self._settle(search, listed))
+
+    def _levels(self, search: Search) -> Iterator[dict[str, Mechanism | None]]:
+        """The cut variables at their lowest values, at their highest, and as coins."""
+        offered = self.inquiry.offered
+        for end in (0, -1):
+            yield {name: offered.constant(name, offered.ranked(name)[end]) for name in search.cut}
+        yield {name: offered.cut(name, to_coin=True) for name in search.cut}
+
+    def _settle(self, search: Search, listed: Sequence[Arms]) -> Plan[Response]:
+        ranked = yield from self._race(search, listed)
+        yield from self._test(response := Response(), search, ranked)
+        return response
+
+    def _race(self, search: Search, listed: Sequence[Arms]) -> Plan[list[Estimate]]:
+        """All on the same seeds, so that an arm in common is paid for once. A pair that is the
+        same two arms the other way round is one candidate."""
+        distinct = {frozenset((a.key, b.key)): (a, b) for a, b in listed if a.key != b.key}
+        return (yield from search.race([list(distinct.values())], ROUNDS))
+
+    def _test(self, response: Response, search: Search, ranked: Sequence[Estimate]) -> Plan[None]:
+        tester = self.inquiry.tester
+        for estimate in leads(ranked, tester.margin):
+            comparison = estimate.comparison(search.stage, self.inquiry.target)
+            assert isinstance(events := comparison.contrast, Events)
+            first = Events(replace(events.rule, contexts=events.rule.contexts[:1]), events.events[:1])
+            most = max(int(self.allowance * self.calls_left() / 2), FEWEST_PAIRS)
+            test = yield from tester.judge(
+                replace(comparison, contrast=first, shared_seeds=True), most=most
+            )
+            response.note(test, _doubt(test, tester.max_pairs))
+            if response.witness:
+                return
+
+
+def _doubt(test: Evidence, max_pairs: int) -> str:
+    """Why a test settles nothing, if it does not."""
+    if test.verdict is Verdict.UNDECIDED:
+        remedy = "Raise budget.max_pairs" if test.pairs >= max_pairs else MORE_CALLS
+        return unanswered(test) or (
+            f"a difference of {test.effect:.2f} in {test.pairs} pairs of prompts could lie on "
+            f"either side of the margin. {remedy}"
+        )
+    if test.faint and test.effect > FAINT * test.margin:
+        return (
+            f"it responds steadily, but only by {test.effect:.2f}, which is within the margin. "
+            "Lower the margin to test that, or try a larger model"
+        )
+    return ""

@@ -1,0 +1,1 @@
+"""A language model at a decision. Start at `learner.py`."""
