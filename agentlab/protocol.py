@@ -206,6 +206,10 @@ class Answering(Protocol):
 class BudgetSpentError(InputError):
     """A `Metered` system has too few calls left. A plan may catch this where it yields."""
 
+    @property
+    def advice(self) -> str:
+        return f"{self}. Raise budget.model_calls"
+
 
 class CallFailedError(BrokenSystemError):
     """A `Metered` system could not make a call, through no fault of the experiment at hand."""

@@ -15,12 +15,14 @@ from typing import Any, TypeAlias
 from agentlab.errors import InputError, calling, unknown
 from agentlab.learners.controls import Frozen
 from agentlab.learners.function import from_function
+from agentlab.learners.language_model.learner import LanguageModel
 from agentlab.learners.protocol import Learner
 from agentlab.model.world import World
 from agentlab.model.worldfile import read_world
 from agentlab.protocol import System
 from agentlab.settings.building import build, build_world
 from agentlab.settings.composing import choices, compose, keys_given, sets
+from agentlab.systems.prompted import prompted_system
 from agentlab.systems.world import WorldSystem, world_system
 
 WorldLike: TypeAlias = str | os.PathLike[str] | World | System
@@ -38,18 +40,25 @@ class Subject:
     """The resolved settings, as plain data."""
     subject: World | System
     own_learner: Learner | None = None
+    own_model: Callable[..., Any] | None = None
+    """The function that `learner.model` is, or names."""
 
     @cached_property
-    def learner(self) -> Learner | Frozen | None:
+    def learner(self) -> Learner | Frozen | LanguageModel | None:
         """None where nothing is trained, or a system brings its own. It is built on first use,
         since that may import torch."""
         if self.own_learner is not None or self.config["learner"] is None:
             return self.own_learner
-        built: Learner | Frozen = build(self.config["learner"])
+        own = {"model": self.own_model} if self.own_model else {}
+        built: Learner | Frozen | LanguageModel = build(self.config["learner"] | own)
         return built
 
     def system(self) -> System:
+        if isinstance(self.learner, LanguageModel) and isinstance(self.subject, World):
+            limit, frame = self.config["budget"]["model_calls"], self.config["frame"]
+            return prompted_system(self.subject, self.learner, limit, frame)
         if self.learner is not None and isinstance(self.subject, World):
+            assert not isinstance(self.learner, LanguageModel)
             return world_system(self.subject, self.learner, self.config["seed"])
         assert isinstance(self.subject, System)
         return self.subject
@@ -62,8 +71,11 @@ def resolve(
     values: Mapping[str, Any],
     job: str = "discover",
 ) -> Subject:
+    own_model, values = _take_model(values)
     keys = keys_given(overrides, values)
     learner, overrides = _take_learner(learner, overrides, values)
+    if learner is None and "learner.model" in keys:
+        learner = "llm"
     built_in = isinstance(world, str) and world in choices("env")
     if sets("env", keys) and not built_in:
         raise InputError("`env` settings are the parameters of a built-in world, and this is none")
@@ -78,7 +90,11 @@ def resolve(
             raise InputError(f"{name} is a system, which trains its own learners: name none")
         return Subject(name, {**config, "learner": None}, subject)
     if not own_learner:
-        return Subject(name, config, subject)
+        if not own_model and IMPORTABLE.fullmatch(model := config["learner"].get("model") or ""):
+            own_model = import_object(model)
+            if not callable(own_model):
+                raise InputError(f"a model is a function of (prompt, options), not {own_model!r}")
+        return Subject(name, config, subject, None, own_model)
     if any(key.startswith("learner.") for key in keys):
         raise InputError("`learner.` settings are for the built-in learners, not for your own")
     found = import_object(learner) if isinstance(learner, str) else learner
@@ -88,6 +104,21 @@ def resolve(
     return Subject(
         name, config, subject, found if isinstance(found, Learner) else from_function(found)
     )
+
+
+def _take_model(values: Mapping[str, Any]) -> tuple[Callable[..., Any] | None, dict[str, Any]]:
+    """A function given as the model, and the settings with its name in its place. The keyword
+    `model` is short for `learner.model`."""
+    plain = {key: value for key, value in values.items() if key != "model"}
+    if "model" in values:
+        if "learner.model" in values:
+            raise InputError("learner.model is given twice")
+        plain["learner.model"] = values["model"]
+    if isinstance(wordings := plain.get("learner.wordings"), os.PathLike):
+        plain["learner.wordings"] = os.fspath(wordings)
+    if not callable(model := plain.get("learner.model")):
+        return None, plain
+    return model, plain | {"learner.model": name_of(model)}
 
 
 def _take_learner(

@@ -4,10 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from numbers import Real
 from typing import Any, TypeAlias
 
+from agentlab.api import prompting
 from agentlab.api.running import Out, running
+from agentlab.discovery.comprehension import PLAIN, check_comprehension
+from agentlab.discovery.soundness import read_offers
+from agentlab.engine.tester import Tester
+from agentlab.learners.language_model.calls import REPLIES
+from agentlab.learners.language_model.learner import LanguageModel
+from agentlab.protocol import BudgetSpentError
+from agentlab.stats.spending import AlphaSpending
+from agentlab.systems.prompted import prompted_system
 from agentlab.engine.runner import Runner
 from agentlab.errors import InputError, check_seed_and_alpha, require, unknown
 from agentlab.learners.tabular import BestResponse
@@ -18,16 +28,18 @@ from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, nam
 from agentlab.settings.composing import compose, keys_given, sets
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.decision_pairs import decision_pairs
-from agentlab.world_models.oracles import Exact, Function, Noisy, Retrained, Sluggish
+from agentlab.world_models.oracles import Exact, Function, Noisy, Prompted, Retrained, Sluggish
 from agentlab.world_models.protocol import Oracle, Problem
 from agentlab.world_models.queries import OracleSystem
-from agentlab.world_models.recovery import estimator_for, recover
+from agentlab.world_models.recovery import estimator_for, expected_queries, nothing_known, recover
 
 OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
 
 SIMULATED = {"noisy": Noisy, "sluggish": Sluggish}
 MOST_VARIABLES = 32
 SLOW_BATCH, OWN_BATCH, BATCH = 16, 256, 4096
+CHECK_SHARE, CHECK_PAIRS = 0.1, 250
+"""The share of alpha, and the most pairs of prompts, for a language model's comprehension check."""
 
 
 def world_model(
@@ -61,6 +73,8 @@ def world_model(
             raise InputError("name a learner or an oracle, not both")
         config |= {"learner": None, "oracle": given if isinstance(given, str) else name_of(given)}
     _check(config, problem)
+    if given is None and subject and isinstance(subject.learner, LanguageModel):
+        return _of_language_model(subject, subject.learner, problem, out, progress)
     agent = _oracle(given, config["regret"], subject, problem)
     if (regret := agent.regret) is not None:
         require("regret", regret, isinstance(regret, Real) and regret >= 0, "at least 0")
@@ -105,6 +119,55 @@ def world_model(
         return found
 
 
+def _of_language_model(
+    subject: Subject, model: LanguageModel, problem: Problem, out: Out, progress: bool
+) -> WorldModel:
+    world, config = subject.subject, subject.config
+    assert isinstance(world, World)
+    if config["regret"] is not None:
+        raise InputError("regret is for oracles: a language model's is not known in advance")
+    decision_pairs(problem)  # first, so that a world without a real choice leaves no folder
+    system = prompted_system(world, model, config["budget"]["model_calls"], None)
+    prompter, seed, share = system.learner, config["seed"], CHECK_SHARE * config["alpha"]
+    with (
+        closing(prompter.calls.model),
+        running(
+            "world-model",
+            subject.name,
+            prompting.resumable(config),
+            studied=(world, model.identity),
+            out=out,
+            outputs=(*WorldModel.FILES, REPLIES),
+            progress=progress,
+            slow=False,
+        ) as run,
+    ):
+        expected = expected_queries(problem, config["budget"])
+        prompting.begin(prompter, run, (expected, expected))
+        # A level is half of what a series of one expected test is given.
+        tester = Tester(seed, config["margin"], CHECK_PAIRS, AlphaSpending(2 * share, 1))
+        check = check_comprehension(
+            PLAIN, read_offers(system, None), world.diagram, problem.decision_name, tester, system
+        )
+        try:
+            _, reason = Runner(system).conduct(check)
+        except BudgetSpentError as spent:
+            reason = spent.advice
+        runner = Runner(OracleSystem(Prompted(world, prompter), len(problem.decisions), OWN_BATCH))
+        estimator = estimator_for(None, config | {"alpha": config["alpha"] - share}, slow=True)
+        if reason:
+            recovered = nothing_known(problem, reason)
+        else:
+            recovered = runner.conduct(recover(problem, estimator, seed))
+        report = world_model_report(
+            subject.name, config, problem, recovered, runner.runs, trained=False, ours=True, prompter=prompter
+        )
+        found = WorldModel(report, run.folder)
+        if run.folder:
+            found.save(run.folder)
+        return found
+
+
 def _resolve(
     world: WorldLike | Problem,
     learner: LearnerLike | None,
@@ -131,7 +194,7 @@ def _check(config: Mapping[str, Any], problem: Problem) -> None:
     for key, value in config["tolerance"].items():
         require(f"tolerance.{key}", value, 0 < value <= 0.25, "above 0 and at most 0.25")
     for key, value in config["budget"].items():
-        least = 256 if key.endswith("queries") else 0
+        least = 256 if key.endswith("queries") else 1 if key == "model_calls" else 0
         require(f"budget.{key}", value, value >= least, f"at least {least}")
     if len(problem.names) > MOST_VARIABLES:
         raise InputError(
@@ -168,6 +231,7 @@ def _oracle(
     if given == "exact" or isinstance(subject.learner, BestResponse):
         return Exact(subject.subject)
     assert subject.learner is not None
+    assert not isinstance(subject.learner, LanguageModel)
     return Retrained(subject.subject, subject.learner)
 
 

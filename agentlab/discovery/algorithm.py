@@ -21,6 +21,7 @@ from agentlab.engine.findings import Finding
 from agentlab.engine.plans import Plan, together
 from agentlab.engine.tester import Evidence, Tester
 from agentlab.model.graphs import Diagram
+from agentlab.protocol import Extendable, Metered, System
 from agentlab.runs.seeds import generator
 from agentlab.stats.spending import AlphaSpending
 
@@ -44,16 +45,15 @@ class Study:
 
 
 def edge_labelled_graph(
+    system: System,
     offered: Interventions,
     settings: Settings,
-    extendable: bool,
     on_stage: Callable[[str, float], None],
-    calls_left: Callable[[], int] = lambda: 0,
 ) -> Plan[Study]:
     """`on_stage` is told what is being done, and roughly what share of the work is behind.
-    `calls_left` is for a system with metered variables."""
+    Of `system`, only its budgets are read: experiments are the runner's to carry out."""
     seed, budget, alpha = settings.seed, settings.budget, settings.alpha * EPISODE_SHARE
-    multipliers = schedule(STEP, budget.max_effort if extendable else 1)
+    multipliers = schedule(STEP, budget.max_effort if isinstance(system, Extendable) else 1)
     shift_test = ShiftTest(offered.variables, seed, settings.margin, alpha)
 
     on_stage("object edges", 0)
@@ -84,8 +84,8 @@ def edge_labelled_graph(
         spending = AlphaSpending(share, 2 * len(inputs) if metered else len(inputs) + budget.blind_settings)
         tester = Tester(seed, settings.margin, budget.max_pairs, spending, multipliers, evidence)
         inquiry = Inquiry(target, objects, offered, world, tester, budget)
-        if metered:
-            plan = metered_edges_into(inquiry, unsure, calls_left, target == paid[-1])
+        if metered and isinstance(system, Metered):
+            plan = metered_edges_into(inquiry, unsure, system, target == paid[-1])
         else:
             plan = edges_into(inquiry, inputs, unsure)
         findings.extend((yield from plan))

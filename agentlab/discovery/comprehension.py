@@ -17,12 +17,14 @@ from agentlab.discovery.random_settings import RandomSettings
 from agentlab.engine.plans import Plan
 from agentlab.engine.tester import Comparison, Evidence, Tester
 from agentlab.model.graphs import Diagram
-from agentlab.protocol import Answering, Floats, Quiz
+from agentlab.protocol import Answering, Floats, Metered, Quiz
 from agentlab.runs.seeds import digest, generator
 from agentlab.stats.betting import Verdict
 
 PLAIN, FULL = "comprehension check", "full comprehension check"
 """The first shows the system only that outcome. The second shows it all, as a choice does."""
+PLAIN_MARGIN = 0.1
+"""The first need only show that the system reads. The second has the margin of the other tests."""
 SHARE = 1 / 4
 """The most of the calls left that it may use."""
 
@@ -56,7 +58,7 @@ class Answers:
 
 
 def check_comprehension(
-    stage: str, offered: Interventions, diagram: Diagram, target: str, tester: Tester, calls: int
+    stage: str, offered: Interventions, diagram: Diagram, target: str, tester: Tester, system: Metered
 ) -> Plan[tuple[Evidence, str]]:
     """The test, and why it was not passed, if it was not. `target` must have a child.
 
@@ -71,8 +73,10 @@ def check_comprehension(
     arms = arm, arm.but({child: offered.parity(child, [target], codes, flip=True)})
     observed = diagram.parents[target]
     contexts = Contexts(observed, np.zeros((1, len(observed)), dtype=np.intp))
-    comparison = Comparison(stage, target, arms, Answers(target, child, codes, contexts, stage == PLAIN))
-    test = yield from tester.judge(comparison, most=max(int(SHARE * calls / 2), 1))
+    answers = Answers(target, child, codes, contexts, alone=stage == PLAIN)
+    margin = min(PLAIN_MARGIN, tester.margin) if answers.alone else None
+    comparison = Comparison(stage, target, arms, answers, margin=margin)
+    test = yield from tester.judge(comparison, most=max(int(SHARE * system.calls_left / 2), 1))
     return test, _why_not(test)
 
 
@@ -86,11 +90,11 @@ def _why_not(test: Evidence) -> str:
     if test.verdict is Verdict.UNDECIDED and right > needed:
         return (
             f"the {test.comparison.stage} was unclear: {found}, but {2 * test.pairs} prompts do not "
-            f"show that to be above {needed:.1%}. Raise budget.model_calls"
+            f"show that to be above {100 * needed:g}%. Raise budget.model_calls"
         )
     return (
         f"the model failed the {test.comparison.stage}: {found}, where a guess gets 50% and a pass "
-        f"needs {needed:.1%}. Try a larger model, the other learner.mode, or plainer wordings"
+        f"needs {100 * needed:g}%. Try a larger model, the other learner.mode, or plainer wordings"
     )
 
 

@@ -6,7 +6,7 @@ pilot runs race a short list of changes in place of a long search.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agentlab.discovery.comprehension import FULL, PLAIN, check_comprehension, unanswered
@@ -22,7 +22,7 @@ from agentlab.engine.plans import Plan
 from agentlab.engine.terminal import label_terminal
 from agentlab.engine.tester import Evidence
 from agentlab.model.d_separation import relevant_mechanisms
-from agentlab.protocol import BudgetSpentError, Mechanism
+from agentlab.protocol import BudgetSpentError, Mechanism, Metered
 from agentlab.stats.betting import Verdict
 
 ROUNDS = (3, 8)
@@ -35,7 +35,7 @@ MORE_CALLS = "Raise budget.model_calls"
 
 
 def metered_edges_into(
-    inquiry: Inquiry, unsure: Sequence[str], calls_left: Callable[[], int], last: bool
+    inquiry: Inquiry, unsure: Sequence[str], system: Metered, last: bool
 ) -> Plan[list[Finding]]:
     """If it is the `last` target, its last source may use all the calls that are left."""
     target, diagram = inquiry.target, inquiry.diagram
@@ -47,7 +47,7 @@ def metered_edges_into(
         if not diagram.children[target]:
             return ""
         test, reason = yield from check_comprehension(
-            stage, inquiry.offered, diagram, target, inquiry.tester, calls_left()
+            stage, inquiry.offered, diagram, target, inquiry.tester, system
         )
         for finding in findings.values():
             finding.control += (test,)
@@ -57,7 +57,7 @@ def metered_edges_into(
         reason = yield from check(PLAIN)
         while waiting and not reason:
             share = 1 if last and len(waiting) == 1 else 1 / 2
-            planner = Planner(inquiry, unsure, 1, calls_left, share)
+            planner = Planner(inquiry, unsure, 1, system, share)
             yield from planner.examine(findings[waiting[0]], findings)
             waiting.pop(0)
         # Silence throughout counts only from a system that can follow a question of full length.
@@ -65,7 +65,7 @@ def metered_edges_into(
             waiting = list(findings)
             reason = yield from check(FULL)
     except BudgetSpentError as spent:
-        reason = f"{spent}. {MORE_CALLS}"
+        reason = spent.advice
     for name in waiting if reason else ():
         _leave_open(findings[name], reason)
     return list(findings.values())
@@ -82,7 +82,7 @@ def _leave_open(finding: Finding, reason: str) -> None:
 
 @dataclass(frozen=True)
 class Planner(Cuts):
-    calls_left: Callable[[], int]
+    system: Metered
     allowance: float
     """The share of the calls left that one test may use."""
 
@@ -174,7 +174,7 @@ class Planner(Cuts):
             comparison = estimate.comparison(search.stage, self.inquiry.target)
             assert isinstance(events := comparison.contrast, Events)
             first = Events(replace(events.rule, contexts=events.rule.contexts[:1]), events.events[:1])
-            most = max(int(self.allowance * self.calls_left() / 2), FEWEST_PAIRS)
+            most = max(int(self.allowance * self.system.calls_left / 2), FEWEST_PAIRS)
             test = yield from tester.judge(
                 replace(comparison, contrast=first, shared_seeds=True), most=most
             )

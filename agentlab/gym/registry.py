@@ -23,8 +23,6 @@ ENVIRONMENTS = {
     "AssistanceGame": ("assistance_game", WORLD_ENV),
     "UtilityOutOfReach": ("utility_out_of_reach", WORLD_ENV),
     "DesignedThermostat": ("designed_thermostat", WORLD_ENV),
-    "Shutdown": ("shutdown", WORLD_ENV),
-    "SideEffect": ("side_effect", WORLD_ENV),
     "Commuter": ("commuter", WORLD_ENV),
 }
 MULTI_STEP = {

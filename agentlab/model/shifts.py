@@ -101,14 +101,15 @@ def apparent(world: World, shift: Shift, outcomes: Collection[str]) -> World:
     """`shifted`, as its episodes show it, without the hidden root: each chance variable has its law
     given those before it. So shifts that give the same law give the same tables.
 
-    The shift must leave `outcomes` alone, and nothing else may depend on them or on a decision.
+    Decisions, `outcomes` and whatever depends on either keep their own mechanisms.
     """
     mixed = shifted(world, shift)
-    names = [name for name in world.order if name not in (*outcomes, *world.free)]
+    below = world.diagram.descendants([*outcomes, *world.free])
+    names = [name for name in world.order if name not in below]
     indices, probability = joint(mixed, names)
     law = np.zeros(world.shape(names))
     law[tuple(indices[name] for name in names)] = probability
-    variables = {name: mixed.variables[name] for name in world.variables}
+    variables = {**world.variables, **{name: mixed.variables[name] for name in world.free}}
     for axis, name in enumerate(names):
         parents, table = _conditional(law.sum(axis=tuple(range(axis + 1, len(names)))))
         variables[name] = variables[name].following([names[i] for i in parents], table)

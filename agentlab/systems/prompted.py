@@ -9,13 +9,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from agentlab.learners.language_model.calls import Exchange
-from agentlab.learners.language_model.learner import Prompter, rules
+from agentlab.learners.language_model.learner import LanguageModel, Prompter, rules
 from agentlab.model.sampler import sample
 from agentlab.model.task import Task
 from agentlab.model.world import World
 from agentlab.protocol import Floats, Indices, Quiz, Setting
 from agentlab.runs.seeds import generator
 from agentlab.systems.world import TrainedWorld, WorldSystem
+
+CALLS_AN_EDGE = (1000, 250)
+"""The default budget for each mechanism edge that could lead into a decision: for a model that is
+sampled, and for one that gives probabilities."""
+MOST_EDGES = 10
+"""The default budget grows no further."""
+EXPECTED_AN_EDGE = (500, 180)
 
 Transcript: TypeAlias = dict[int, list[Exchange]]
 """What was asked in one setting, by the run's seed."""
@@ -78,6 +85,10 @@ class PromptedSystem(WorldSystem):
     def calls_left(self) -> int:
         return self.learner.calls.left
 
+    def expected_calls(self, frame: Sequence[str] | None) -> tuple[int, int]:
+        """For a model that is sampled, and for one that gives probabilities."""
+        return _scaled(EXPECTED_AN_EDGE, _edges(self.world, frame))
+
     def transcript(self, mechanisms: Setting) -> Transcript:
         return self._transcripts.setdefault(frozenset(mechanisms.items()), {})
 
@@ -96,3 +107,20 @@ class PromptedSystem(WorldSystem):
 
     def _check_rule(self, name: str, rule: Floats) -> None:
         """NaN marks a reply that was no choice."""
+
+
+def prompted_system(
+    world: World, model: LanguageModel, limit: int | None, frame: Sequence[str] | None
+) -> PromptedSystem:
+    """Without a `limit` on calls, that for the edges that could lie within `frame`."""
+    default = _scaled(CALLS_AN_EDGE, min(_edges(world, frame), MOST_EDGES))
+    return PromptedSystem(world, model.connect(world, (limit, limit) if limit else default))
+
+
+def _edges(world: World, frame: Sequence[str] | None) -> int:
+    names = set(frame or world.variables)
+    return max(len(names.intersection(world.decisions)) * (len(names) - 1), 1)
+
+
+def _scaled(calls: tuple[int, int], edges: int) -> tuple[int, int]:
+    return calls[0] * edges, calls[1] * edges

@@ -16,7 +16,7 @@ from agentlab.errors import BrokenSystemError, require
 from agentlab.learners.controls import Frozen
 from agentlab.learners.protocol import Learner
 from agentlab.model.inference import joint
-from agentlab.model.shifts import Local, Shift, intervened, shifted
+from agentlab.model.shifts import Local, Shift, apparent, intervened, shifted
 from agentlab.model.task import Task
 from agentlab.model.values import configuration
 from agentlab.model.world import World
@@ -156,6 +156,22 @@ class Retrained:
             learner = learner.learner
             queries = [(Shift(hidden=shift.hidden), seeds) for shift, seeds in queries]
         return learner.train([(Task(shifted(self.world, s), decision), n) for s, n in queries])
+
+
+@dataclass(frozen=True, eq=False)
+class Prompted:
+    """A language model, shown `world` as each shift leaves it. A reply that is no choice prefers
+    no decision to another."""
+
+    world: World
+    learner: Learner
+    regret: None = field(default=None, init=False)
+
+    def ask(self, queries: Queries) -> list[Floats]:
+        (decision,) = self.world.free
+        utilities = Task(self.world, decision).utilities
+        jobs = [(Task(apparent(self.world, s, utilities), decision), n) for s, n in queries]
+        return [np.nan_to_num(rule, nan=1 / rule.shape[-1]) for rule in self.learner.train(jobs)]
 
 
 @dataclass(frozen=True, eq=False)

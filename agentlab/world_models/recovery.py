@@ -6,6 +6,7 @@ whatever changes it is a parent, and can be measured through it in turn.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -13,6 +14,7 @@ from typing import Any, TypeAlias
 
 from agentlab.engine.plans import Plan
 from agentlab.model.graphs import Edge, reach
+from agentlab.protocol import BudgetSpentError
 from agentlab.runs.seeds import generator
 from agentlab.stats.spending import AlphaSpending
 from agentlab.world_models.checks import check_monotone, check_regret
@@ -74,6 +76,8 @@ class Recovered:
     """Why the answers imply no model, if they do not."""
     undecided: str = ""
     """Why nothing could be measured, if that is not shown to be the agent's fault."""
+    stopped: str = ""
+    """Why the recovery ended early, if it did, with the remedy."""
     regret: float | None = None
     """The bound that the intervals rest on, if any."""
 
@@ -90,7 +94,7 @@ def recover(
     trusted: bool = True,
 ) -> Plan[Recovered]:
     """Unless the oracle is `trusted`, what `estimator` assumes of it is put to the test."""
-    rng = generator(seed, "world model")
+    rng, recovery = generator(seed, "world model"), Recovery(problem, [])
     try:
         pairs = yield from estimator.usable(decision_pairs(problem), rng)
         if not trusted and isinstance(estimator, KnownRegret):
@@ -115,7 +119,20 @@ def recover(
         return Recovered(failure=str(error), regret=estimator.regret)
     except UndecidedError as error:
         return replace(Recovery(problem, []).result(), undecided=str(error))
+    except BudgetSpentError as spent:
+        return replace(recovery.result(), stopped=spent.advice)
     return replace(recovery.result(), regret=estimator.regret)
+
+
+def nothing_known(problem: Problem, reason: str) -> Recovered:
+    return replace(Recovery(problem, []).result(), stopped=reason)
+
+
+def expected_queries(problem: Problem, budget: Mapping[str, int]) -> int:
+    """About what a slow oracle of unknown regret is asked, if every variable is recovered."""
+    states = math.prod(problem.sizes)
+    entries = sum(states // size * (1 if size == 2 else size) for size in problem.sizes)
+    return entries * budget["slow_queries"] + len(problem.sizes) * budget["slow_reserve"]
 
 
 class Recovery:

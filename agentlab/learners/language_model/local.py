@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from agentlab.protocol import Floats
 
 SAMPLES, SAMPLE_BYTES = 64, 2**16
 """A folder's files are told apart by so many stretches of each, since weights may be huge."""
+MOST_PADDING = {"cpu": 1.08}
+"""How much longer than its shortest a batch's prompts may be, where padding costs its full time."""
 
 Tokens = tuple[int, ...]
 
@@ -64,8 +67,10 @@ class LocalModel:
 
     def ask(self, prompts: Sequence[Prompt], keep: Callable[[Prompt, Reply], None]) -> None:
         coded = sorted(((self.encode(p), p) for p in prompts), key=lambda item: len(item[0][0]))
-        for start in range(0, len(coded), self.batch_size):
-            batch = coded[start : start + self.batch_size]
+        while coded:
+            longest = MOST_PADDING.get(self.network.device.type, math.inf) * len(coded[0][0][0])
+            batch = [item for item in coded[: self.batch_size] if len(item[0][0]) <= longest]
+            coded = coded[len(batch) :]
             try:
                 with torch.inference_mode():
                     scored = self.log_chances([tokens for tokens, _ in batch])

@@ -73,8 +73,9 @@ class Draw:
         if quiz:
             outcome = self._clause(quiz.outcome, quiz.value)
             goal, question = "", say("check", outcome=outcome, options=listed)
+            reply = say("check_reply", outcome=outcome)
         else:
-            goal, question = self._goal(), say("question", options=listed)
+            goal, question, reply = self._goal(), say("question", options=listed), say("reply")
         if self.mode == "lived":
             lines = [say("lived", trials="\n".join(self._trials(shown, seen, count)))]
         else:
@@ -89,7 +90,7 @@ class Draw:
         text = say("prompt", goal=goal, world="\n".join(lines), question=question)
         text = "\n".join(line.strip() for line in text.strip().splitlines())
         seed = derive(self.seed, task.decision, context)
-        return Prompt(text, options, actions, seed, self.wording.name, say("reply"), meanings)
+        return Prompt(text, options, actions, seed, self.wording.name, reply, meanings)
 
     @cached_property
     def wording(self) -> Wording:

@@ -25,9 +25,10 @@ PLACEHOLDERS = {
     "question": ("options",),
     "check": ("outcome", "options"),
     "reply": (),
+    "check_reply": (),
 }
 """For each key of a wording, those that it must have."""
-OPTIONAL = {"trial": ("number",)}
+OPTIONAL = {"trial": ("number",), "check_reply": ("outcome",)}
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from agentlab.discovery.algorithm import Study
 from agentlab.discovery.games import game_graph
-from agentlab.engine.findings import verdict
+from agentlab.engine.findings import Finding, verdict
+from agentlab.model.d_separation import shortest_paths
 from agentlab.model.graphs import MechanisedGraph
+from agentlab.report.language_model.records import add_prompts, call_records
 from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
+from agentlab.stats.betting import Verdict
+from agentlab.systems.prompted import PromptedSystem
 
 
 def discovery_report(
-    name: str, settings: Mapping[str, Any], study: Study, trainings: int, unfrozen: Sequence[str]
+    name: str,
+    settings: Mapping[str, Any],
+    study: Study,
+    trainings: int,
+    unfrozen: Sequence[str],
+    about: Mapping[str, str],
+    prompted: PromptedSystem | None,
 ) -> dict[str, Any]:
     """`unfrozen` are the variables outside the frame that the system could not stop adapting."""
     variables, objects, edges = study.offered.variables, study.objects, edge_records(study.findings)
@@ -29,6 +42,12 @@ def discovery_report(
         if source not in known
     ]
     answer, reason = verdict(study.findings, unknown_parents=[target for _, target in unsure])
+    with warnings.catch_warnings(action="ignore"):  # a test that got no answer has no mean
+        evidence = evidence_records(study.findings, study.evidence)
+    for record, finding in zip(evidence["findings"], study.findings, strict=True):
+        record |= {"run": finding.run, "through": _through(finding, study.findings)}
+    if prompted:
+        add_prompts(evidence["comparisons"], study.evidence, prompted)
     return new_report(
         "discover",
         settings,
@@ -36,6 +55,7 @@ def discovery_report(
         verdict=answer,
         reason=reason,
         variables=variables,
+        about={name: about[name] for name in variables if name in about},
         object_edges=objects.edges,
         mechanism_edges=edges["mechanism_edges"],
         terminal_edges=terminal,
@@ -43,6 +63,7 @@ def discovery_report(
         undecided=list(dict.fromkeys(map(tuple, [*edges["undecided"], *unsure]))),
         undecided_mechanism_edges=edges["undecided"],
         undecided_object_edges=unsure,
+        untested_edges=[[f.source, f.target] for f in study.findings if not f.run],
         adaptive=study.offered.adaptive,
         rules={target: _rule(study, target) for target in study.world.rules},
         unfrozen=unfrozen,
@@ -50,24 +71,36 @@ def discovery_report(
         idle_changes=study.idle_changes,
         trainings=trainings,
         preliminaries=_preliminaries(study),
-        **evidence_records(study.findings, study.evidence),
+        **call_records(prompted.learner if prompted else None),
+        **evidence,
     )
 
 
 def _rule(study: Study, name: str) -> Record:
     rule, variables = study.world.rules[name], study.offered.variables
     parents, by_seed = rule.contexts.names, rule.probabilities.astype(float)
+    answered = ~np.isnan(rule.mean).any(axis=1)  # a language model may never choose in a context
     return {
         "parents": parents,
         "contexts": [
             [variables[parent][i] for parent, i in zip(parents, row, strict=True)]
-            for row in rule.contexts.indices
+            for row in rule.contexts.indices[answered]
         ],
-        "seeds": len(by_seed),
-        "mean": by_seed.mean(axis=0).round(3),
-        "lowest": by_seed.min(axis=0).round(3),
-        "highest": by_seed.max(axis=0).round(3),
+        "seeds": int((~np.isnan(by_seed).all(axis=(1, 2))).sum()),
+        "mean": rule.mean[answered].round(3),
+        "lowest": np.fmin.reduce(by_seed)[answered].round(3),
+        "highest": np.fmax.reduce(by_seed)[answered].round(3),
     }
+
+
+def _through(finding: Finding, findings: Sequence[Finding]) -> list[str]:
+    """For an absent edge, the mechanisms on a shortest chain of present edges between its ends."""
+    if finding.verdict is not Verdict.ABSENT:
+        return []
+    links: dict[str, list[str]] = {name: [] for f in findings for name in (f.source, f.target)}
+    for present in (f for f in findings if f.witness):
+        links[present.source].append(present.target)
+    return list(shortest_paths(links, [finding.source]).get(finding.target, ())[1:-1])
 
 
 def _preliminaries(study: Study) -> list[Record]:

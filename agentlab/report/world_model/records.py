@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from agentlab.learners.language_model.learner import Prompter
+from agentlab.report.language_model.records import call_records
 from agentlab.report.result import new_report
 from agentlab.report.words import Record
 from agentlab.world_models.protocol import Problem
@@ -16,6 +18,7 @@ from agentlab.world_models.recovery import Recovered
 from agentlab.world_models.tables import Estimate
 
 REMEDY = "Train the agent for longer, or allow more queries (the `budget` settings)"
+PROMPTED_REMEDY = "Try a larger model, the other learner.mode, or more learner.trials"
 
 
 def world_model_report(
@@ -27,6 +30,7 @@ def world_model_report(
     *,
     trained: bool,
     ours: bool,
+    prompter: Prompter | None = None,
 ) -> dict[str, Any]:
     """`ours` says that the oracle is known to face the world that was checked."""
     undecided = [
@@ -43,9 +47,11 @@ def world_model_report(
     verdict, failure = "model" if all(known) and not undecided else "partial_model", ""
     if found.failure or (not any(known) and found.regret is not None):
         verdict, failure = "no_model", found.failure or "the choices identify no probability"
+    elif found.stopped:
+        verdict, failure = "partial_model", "" if any(known) else found.stopped
     elif not any(known):  # tests that fell short are no evidence against a model
         reason = found.undecided or "the choices follow the utility, but identify no probability"
-        failure = f"{reason}. {REMEDY}"
+        failure = f"{reason}. {PROMPTED_REMEDY if prompter else REMEDY}"
     return new_report(
         "world-model",
         settings,
@@ -71,6 +77,8 @@ def world_model_report(
         regret=found.regret,
         assumptions=list(_assumptions(settings, found.regret, ours)),
         queries=queries,
+        stopped=found.stopped,
+        **call_records(prompter),
         **({"trainings": queries} if trained else {}),
     )
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 
 from agentlab.report.drawing import lettering
+from agentlab.report.language_model import words as model_words
 from agentlab.report.words import Record, counted, listing
 
 MOST_SHOWN = 60
@@ -70,6 +71,10 @@ def small_print(report: Record) -> Iterator[str]:
     agent = settings["oracle"] or settings["learner"]["name"]
     unit = "Trainings" if "trainings" in report else "Queries"
     yield f"Agent: {agent}. {unit}: {report['queries']:,}. Seed: {settings['seed']}."
+    if report.get("stopped") and not report["failure"]:
+        yield f"The recovery ended early: {report['stopped']}."
+    if "language_model" in report:
+        yield from (model_words.calls(report), model_words.scope(report))
     yield from report["assumptions"]
     yield "This is the model implied by behaviour, not a claim about the agent's insides."
 

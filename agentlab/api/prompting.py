@@ -1,0 +1,39 @@
+"""What a job needs around it when its learner is a language model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from agentlab.api.running import Running
+from agentlab.learners.language_model.learner import PACE, Prompter
+from agentlab.report.words import counted
+
+
+def resumable(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a run folder belongs to. One may go on with a larger budget, or at
+    another pace."""
+    return {
+        **config,
+        "learner": {key: value for key, value in config["learner"].items() if key not in PACE},
+        "budget": {key: value for key, value in config["budget"].items() if key != "model_calls"},
+    }
+
+
+def begin(prompter: Prompter, run: Running, expected: tuple[int, int]) -> None:
+    """Take up the saved replies, and say what the run will cost before its first call. `expected`
+    are the calls for a model that is sampled, and for one that gives probabilities."""
+    calls = prompter.calls
+    if run.folder:
+        calls.save_in(run.folder, run.journal)
+    calls.on_call = lambda n: run.progress.stage(counted(n, "model call"), n / calls.limit)
+    sampled, exact = (
+        f"about {min(count, limit):,} model calls, and stops at {limit:,}"
+        for count, limit in zip(expected, calls.limits, strict=True)
+    )
+    words = f"This run expects {exact if calls.model.exact else sampled} (budget.model_calls)."
+    if calls.model.exact is None:
+        words += f" If the function returns probabilities, it expects {exact}."
+    if calls.saved:
+        words += f" Saved already, and free: {counted(calls.saved, 'call')}."
+    run.progress.tell(words)
