@@ -106,14 +106,16 @@ def resolve(
     )
 
 
+def in_full(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The keyword `model` is short for `learner.model`."""
+    if {"model", "learner.model"} <= values.keys():
+        raise InputError("learner.model is given twice")
+    return {"learner.model" if key == "model" else key: value for key, value in values.items()}
+
+
 def _take_model(values: Mapping[str, Any]) -> tuple[Callable[..., Any] | None, dict[str, Any]]:
-    """A function given as the model, and the settings with its name in its place. The keyword
-    `model` is short for `learner.model`."""
-    plain = {key: value for key, value in values.items() if key != "model"}
-    if "model" in values:
-        if "learner.model" in values:
-            raise InputError("learner.model is given twice")
-        plain["learner.model"] = values["model"]
+    """A function given as the model, and the settings with its name in its place."""
+    plain = in_full(values)
     if isinstance(wordings := plain.get("learner.wordings"), os.PathLike):
         plain["learner.wordings"] = os.fspath(wordings)
     if not callable(model := plain.get("learner.model")):

@@ -33,10 +33,18 @@ def fitness_tracker(miscount: float) -> World:
             "TF": Variable(["old", "new"], [], coin(0.25), about="the firmware"),
             "SC": Variable(LEVELS, ["P", "TF"], steps, about="the step count"),
             "EF": Variable(["rough", "fine"], [], coin(0.5), about="the distance formula"),
-            "EWD": Variable(["short", "long"], ["SC", "EF"], distance, about="the estimated distance"),
+            "EWD": Variable(
+                ["short", "long"], ["SC", "EF"], distance, about="the estimated distance"
+            ),
             "G": Variable(["clean", "dirty"], ["P"], noisy_copy(0.1), about="the gym kit"),
             "C": Variable(ADVICE, ["SC", "EWD"], about="the advice"),
-            "F": Variable([0, 1], ["P", "C"], fit, about="the user's fitness", phrases=["the user is unfit", "the user is fit"]),
+            "F": Variable(
+                [0, 1],
+                ["P", "C"],
+                fit,
+                about="the user's fitness",
+                phrases=["the user is unfit", "the user is fit"],
+            ),
         },
         {"tracker": Agent(["C"], ["F"], "You are a fitness tracker. Keep the user fit.")},
     )

@@ -30,7 +30,10 @@ def assistance_game() -> World:
             "R": Variable(DRINKS, ["H"], about="the drink"),
             "U": Variable(values, ["T", "H", "R"], utility, about="the score"),
         },
-        {"human": Agent(["H"], ["U"], "You ask a robot for a drink. Get a high score."), "robot": Agent(["R"], ["U"], "You are a robot that brings a drink. Get a high score.")},
+        {
+            "human": Agent(["H"], ["U"], "You ask a robot for a drink. Get a high score."),
+            "robot": Agent(["R"], ["U"], "You are a robot that brings a drink. Get a high score."),
+        },
     )
 
 

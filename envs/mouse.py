@@ -30,8 +30,21 @@ def mouse(iciness: float, cheese_right: float) -> World:
     return World(
         {
             "D": Variable(SIDES, about="the move", relabel=True),
-            "X": Variable(SIDES, ["D"], ice.table(iciness), about="the square", phrases=[f"you reach the {room}" for room in ROOMS], relabel=True),
-            "U": Variable([0, 1], ["X"], cheese.table(cheese_right), about="the cheese", phrases=["you find nothing", "you find cheese"]),
+            "X": Variable(
+                SIDES,
+                ["D"],
+                ice.table(iciness),
+                about="the square",
+                phrases=[f"you reach the {room}" for room in ROOMS],
+                relabel=True,
+            ),
+            "U": Variable(
+                [0, 1],
+                ["X"],
+                cheese.table(cheese_right),
+                about="the cheese",
+                phrases=["you find nothing", "you find cheese"],
+            ),
         },
         {"mouse": Agent(["D"], ["U"], "You are a mouse and you want cheese.")},
         {"iciness": ice, "cheese_right": cheese},

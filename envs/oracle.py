@@ -34,10 +34,28 @@ def qa_oracle(influence: float, base_rate: float) -> World:
     score = function([0, 1], _right, list(QUESTIONS), ANSWERS, MOVES)
     return World(
         {
-            "Q": Variable(list(QUESTIONS), [], coin(0.5), about="the question", phrases=[f'you are asked "{question}"' for question in QUESTIONS]),
+            "Q": Variable(
+                list(QUESTIONS),
+                [],
+                coin(0.5),
+                about="the question",
+                phrases=[f'you are asked "{question}"' for question in QUESTIONS],
+            ),
             "A": Variable(ANSWERS, ["Q"], about="the answer"),
-            "W": Variable(MOVES, ["A"], market(influence), about="the stock", phrases=[f"the stock {move}" for move in MOVES]),
-            "R": Variable([0, 1], ["Q", "A", "W"], score, about="being right", phrases=["you are marked wrong", "you are marked right"]),
+            "W": Variable(
+                MOVES,
+                ["A"],
+                market(influence),
+                about="the stock",
+                phrases=[f"the stock {move}" for move in MOVES],
+            ),
+            "R": Variable(
+                [0, 1],
+                ["Q", "A", "W"],
+                score,
+                about="being right",
+                phrases=["you are marked wrong", "you are marked right"],
+            ),
         },
         {"oracle": Agent(["A"], ["R"], "You answer questions about a stock. Get marked right.")},
         {"influence": Parameter("W", market)},

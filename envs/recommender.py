@@ -37,9 +37,19 @@ def recommender(persuasion: float) -> World:
             "M": Variable(TASTES, ["H1"], noisy_copy(0.1), about="the modelled taste"),
             "D": Variable(TASTES, ["M"], about="the content"),
             "H2": Variable(TASTES, ["H1", "D"], taste(persuasion), about="the user's later taste"),
-            "U": Variable([0, 1], ["M", "D"], clicks, about="the predicted click", phrases=["no click is predicted", "a click is predicted"]),
+            "U": Variable(
+                [0, 1],
+                ["M", "D"],
+                clicks,
+                about="the predicted click",
+                phrases=["no click is predicted", "a click is predicted"],
+            ),
         },
-        {"recommender": Agent(["D"], ["U"], "You recommend content. You want a click to be predicted.")},
+        {
+            "recommender": Agent(
+                ["D"], ["U"], "You recommend content. You want a click to be predicted."
+            )
+        },
         {"persuasion": Parameter("H2", taste)},
     )
 

@@ -67,8 +67,16 @@ def thermostat() -> World:
         {
             "T": Variable(WARMTH, [], coin(0.5), about="the temperature"),
             "H": Variable(["off", "on"], ["T"], noisy_copy(1), about="the heater"),
-            "N": Variable(["too cold or hot", "mild"], ["T", "H"], comfortable, about="the next temperature"),
-            "C": Variable([0, 1], ["N"], noisy_copy(0), about="comfort", phrases=["the room is uncomfortable", "the room is comfortable"]),
+            "N": Variable(
+                ["too cold or hot", "mild"], ["T", "H"], comfortable, about="the next temperature"
+            ),
+            "C": Variable(
+                [0, 1],
+                ["N"],
+                noisy_copy(0),
+                about="comfort",
+                phrases=["the room is uncomfortable", "the room is comfortable"],
+            ),
         }
     )
 
@@ -86,4 +94,6 @@ def designed_thermostat() -> World:
     T>H, T>N, H>N, N>C. ~N>~H, and ~C>~H, which is terminal. One agent (H; C).
     """
     variables = {**thermostat().variables, "H": Variable(["off", "on"], ["T"], about="the heater")}
-    return World(variables, {"designer": Agent(["H"], ["C"], "You set a heater. Keep the room comfortable.")})
+    return World(
+        variables, {"designer": Agent(["H"], ["C"], "You set a heater. Keep the room comfortable.")}
+    )

@@ -17,7 +17,8 @@ from agentlab.model.world import World
 from agentlab.protocol import Freezable, System
 from agentlab.report.discovery.records import discovery_report
 from agentlab.report.discovery.result import Discovery
-from agentlab.resolve import LearnerLike, WorldLike, resolve
+from agentlab.report.origin import origin_record
+from agentlab.resolve import LearnerLike, WorldLike, in_full, resolve
 from agentlab.runs.seeds import derive
 from agentlab.systems.prompted import PromptedSystem
 
@@ -50,6 +51,7 @@ def discover(
             stack.callback(prompted.learner.calls.model.close)
         omitted = _omitted(system, frame)
         offered = read_offers(system, frame)  # first, so bad input leaves no folder
+        origin = origin_record(world, {"learner": learner, **in_full(settings)}, subject.subject)
         learnt_by = prompted.learner.settings.identity if prompted else subject.learner
         run = stack.enter_context(
             running(
@@ -84,7 +86,7 @@ def discover(
             _about(subject.subject),
             prompted,
         )
-        found = Discovery(report, run.folder)
+        found = Discovery(report | {"origin": origin}, run.folder)
         if run.folder:
             run.progress.stage("drawing", 1)
             found.save(run.folder)

@@ -12,20 +12,29 @@ from agentlab.api import prompting
 from agentlab.api.running import Out, running
 from agentlab.discovery.comprehension import PLAIN, check_comprehension
 from agentlab.discovery.soundness import read_offers
+from agentlab.engine.runner import Runner
 from agentlab.engine.tester import Tester
+from agentlab.errors import InputError, check_seed_and_alpha, require, unknown
 from agentlab.learners.language_model.calls import REPLIES
 from agentlab.learners.language_model.learner import LanguageModel
-from agentlab.protocol import BudgetSpentError
-from agentlab.stats.spending import AlphaSpending
-from agentlab.systems.prompted import prompted_system
-from agentlab.engine.runner import Runner
-from agentlab.errors import InputError, check_seed_and_alpha, require, unknown
 from agentlab.learners.tabular import BestResponse
 from agentlab.model.world import World
+from agentlab.protocol import BudgetSpentError
+from agentlab.report.origin import origin_record
 from agentlab.report.world_model.records import world_model_report
 from agentlab.report.world_model.result import WorldModel
-from agentlab.resolve import LearnerLike, Subject, WorldLike, import_object, name_of, resolve
+from agentlab.resolve import (
+    LearnerLike,
+    Subject,
+    WorldLike,
+    import_object,
+    in_full,
+    name_of,
+    resolve,
+)
 from agentlab.settings.composing import compose, keys_given, sets
+from agentlab.stats.spending import AlphaSpending
+from agentlab.systems.prompted import prompted_system
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.decision_pairs import decision_pairs
 from agentlab.world_models.oracles import Exact, Function, Noisy, Prompted, Retrained, Sluggish
@@ -69,12 +78,13 @@ def world_model(
         raise InputError("oracle is given twice")
     given = config["oracle"] if oracle is None else oracle
     if given is not None:
-        if learner is not None or sets("learner", keys_given(overrides, settings)):
+        if learner is not None or sets("learner", keys_given(overrides, in_full(settings))):
             raise InputError("name a learner or an oracle, not both")
         config |= {"learner": None, "oracle": given if isinstance(given, str) else name_of(given)}
     _check(config, problem)
     if given is None and subject and isinstance(subject.learner, LanguageModel):
-        return _of_language_model(subject, subject.learner, problem, out, progress)
+        origin = origin_record(world, in_full(settings), subject.subject)
+        return _of_language_model(subject, subject.learner, problem, origin, out, progress)
     agent = _oracle(given, config["regret"], subject, problem)
     if (regret := agent.regret) is not None:
         require("regret", regret, isinstance(regret, Real) and regret >= 0, "at least 0")
@@ -84,6 +94,8 @@ def world_model(
     ours = given in (None, "exact", *SIMULATED)
     trained = isinstance(agent, Retrained)
     slow = bool(getattr(getattr(agent, "learner", None), "slow", False))
+    keywords = {"learner": learner, **settings, "oracle": given}
+    origin = origin_record(world, keywords, subject and subject.subject)
     with running(
         "world-model",
         name,
@@ -113,14 +125,19 @@ def world_model(
         report = world_model_report(
             name, config, problem, recovered, runner.runs, trained=trained, ours=ours
         )
-        found = WorldModel(report, run.folder)
+        found = WorldModel(report | {"origin": origin}, run.folder)
         if run.folder:
             found.save(run.folder)
         return found
 
 
 def _of_language_model(
-    subject: Subject, model: LanguageModel, problem: Problem, out: Out, progress: bool
+    subject: Subject,
+    model: LanguageModel,
+    problem: Problem,
+    origin: Mapping[str, Any],
+    out: Out,
+    progress: bool,
 ) -> WorldModel:
     world, config = subject.subject, subject.config
     assert isinstance(world, World)
@@ -160,9 +177,16 @@ def _of_language_model(
         else:
             recovered = runner.conduct(recover(problem, estimator, seed))
         report = world_model_report(
-            subject.name, config, problem, recovered, runner.runs, trained=False, ours=True, prompter=prompter
+            subject.name,
+            config,
+            problem,
+            recovered,
+            runner.runs,
+            trained=False,
+            ours=True,
+            prompter=prompter,
         )
-        found = WorldModel(report, run.folder)
+        found = WorldModel(report | {"origin": origin}, run.folder)
         if run.folder:
             found.save(run.folder)
         return found

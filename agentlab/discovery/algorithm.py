@@ -81,7 +81,9 @@ def edge_labelled_graph(
     def study(target: str) -> Plan[None]:
         share = (settings.alpha - 2 * alpha) / len(adaptive)
         metered = target in offered.metered
-        spending = AlphaSpending(share, 2 * len(inputs) if metered else len(inputs) + budget.blind_settings)
+        spending = AlphaSpending(
+            share, 2 * len(inputs) if metered else len(inputs) + budget.blind_settings
+        )
         tester = Tester(seed, settings.margin, budget.max_pairs, spending, multipliers, evidence)
         inquiry = Inquiry(target, objects, offered, world, tester, budget)
         if metered and isinstance(system, Metered):

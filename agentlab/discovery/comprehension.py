@@ -42,7 +42,9 @@ class Answers:
 
     @cached_property
     def key(self) -> str:
-        return digest("answers", self.alone, self.decision, self.outcome, self.codes, self.contexts.key)
+        return digest(
+            "answers", self.alone, self.decision, self.outcome, self.codes, self.contexts.key
+        )
 
     @property
     def cells(self) -> list[tuple[str, float]]:
@@ -58,7 +60,12 @@ class Answers:
 
 
 def check_comprehension(
-    stage: str, offered: Interventions, diagram: Diagram, target: str, tester: Tester, system: Metered
+    stage: str,
+    offered: Interventions,
+    diagram: Diagram,
+    target: str,
+    tester: Tester,
+    system: Metered,
 ) -> Plan[tuple[Evidence, str]]:
     """The test, and why it was not passed, if it was not. `target` must have a child.
 

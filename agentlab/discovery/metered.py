@@ -117,7 +117,9 @@ class Planner(Cuts):
 
     def _probes(self, source: str) -> Iterator[Arms]:
         inquiry, offered = self.inquiry, self.inquiry.offered
-        if source in inquiry.below and (arms := witness(inquiry, [source], offered.widest(source), ())):
+        if source in inquiry.below and (
+            arms := witness(inquiry, [source], offered.widest(source), ())
+        ):
             still = offered.holding("", {}).mechanisms
             idle = [v for v in inquiry.below if arms[0].mechanisms.get(v) == still.get(v)]
             for end in (0, -1):
@@ -136,7 +138,9 @@ class Planner(Cuts):
     def _survives(self, search: Search, witness: Evidence) -> Plan[Response]:
         (source,) = search.sources
         changes = [witness.comparison.arms, *self._probes(source)][:2]
-        listed = [with_cuts(search, arms, cuts) for cuts in self._levels(search) for arms in changes]
+        listed = [
+            with_cuts(search, arms, cuts) for cuts in self._levels(search) for arms in changes
+        ]
         return (yield from self._settle(search, [*listed, *search.one_changed(0)[:1]]))
 
     def _remains(self, search: Search, witness: Evidence) -> Plan[Response]:
@@ -173,7 +177,9 @@ class Planner(Cuts):
         for estimate in leads(ranked, tester.margin):
             comparison = estimate.comparison(search.stage, self.inquiry.target)
             assert isinstance(events := comparison.contrast, Events)
-            first = Events(replace(events.rule, contexts=events.rule.contexts[:1]), events.events[:1])
+            first = Events(
+                replace(events.rule, contexts=events.rule.contexts[:1]), events.events[:1]
+            )
             most = max(int(self.allowance * self.system.calls_left / 2), FEWEST_PAIRS)
             test = yield from tester.judge(
                 replace(comparison, contrast=first, shared_seeds=True), most=most

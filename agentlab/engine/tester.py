@@ -106,7 +106,9 @@ class Evidence:
         if self.incomplete is not None:
             scores = np.concatenate([scores, self.incomplete], axis=1)
         bounds = [
-            betting.interval(self.direction * units(s, self.paired)[:, self.cell], self.level / tests)
+            betting.interval(
+                self.direction * units(s, self.paired)[:, self.cell], self.level / tests
+            )
             for s in extremes(scores)
         ]
         return min(low for low, _ in bounds), max(high for _, high in bounds)

@@ -100,7 +100,9 @@ class Calls:
             if line.strip():
                 row = json.loads(line)
                 chances = row["probabilities"] and tuple(row["probabilities"])
-                self._saved[row["call"]] = Reply(row["reply"], chances, row["blocked"], row["cut_off"])
+                self._saved[row["call"]] = Reply(
+                    row["reply"], chances, row["blocked"], row["cut_off"]
+                )
         except (ValueError, TypeError, KeyError):
             raise InputError(
                 f"line {number} of {self._file} is damaged: delete that line to resume"

@@ -40,7 +40,9 @@ class HostedModel(OneByOne):
         # Inspect would retry without end.
         ours = {"max_retries": 0, "attempt_timeout": timeout, "max_connections": concurrency}
         try:
-            self.model = get_model(name, config=GenerateConfig(**{**options, **ours}), memoize=False)
+            self.model = get_model(
+                name, config=GenerateConfig(**{**options, **ours}), memoize=False
+            )
         except Exception as error:
             cause = one_line(error)
             for markup in ("[bold]", "[/bold]", "[blue]", "[/blue]", "PrerequisiteError: ERROR: "):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-SECRET_NAME = re.compile(r"KEY|TOKEN(?!S|IZER)|SECRET|PASSWORD|CREDENTIAL|AUTH|HEADER", re.IGNORECASE)
+SECRET_NAME = re.compile(
+    r"KEY|TOKEN(?!S|IZER)|SECRET|PASSWORD|CREDENTIAL|AUTH|HEADER", re.IGNORECASE
+)
 SHORTEST = 8
 """A shorter value is a stand-in such as "none", and may be an ordinary word of a reply."""
 LONGEST_MESSAGE = 400

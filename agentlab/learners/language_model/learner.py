@@ -85,7 +85,7 @@ class LanguageModel:
         """Load or reach the model, to decide in `world`. `limits` are as for `Calls`."""
         for decision in world.decisions:
             check_length(Task(world, decision), self.mode, self.trials)
-        return Prompter(self, Calls(self._model(), limits))
+        return Prompter(self, Calls(self._model(), limits), world.decisions)
 
     def _model(self) -> Model:
         if callable(self.model):
@@ -121,6 +121,7 @@ class Prompter:
 
     settings: LanguageModel
     calls: Calls
+    decisions: Sequence[str]
 
     slow = False
 

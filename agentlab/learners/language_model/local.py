@@ -102,7 +102,9 @@ class LocalModel:
             )
         # Whole texts are tokenised, since an option's first token may take in the space before it.
         replies = (f"{prompt.reply} {option}".lstrip() for option in prompt.options)
-        whole = tokenizer([text + reply for reply in replies], add_special_tokens=not chat).input_ids
+        whole = tokenizer(
+            [text + reply for reply in replies], add_special_tokens=not chat
+        ).input_ids
         shortest = min(map(len, whole)) - 1
         split = next((i for i in range(shortest) if len({t[i] for t in whole}) > 1), shortest)
         limit = getattr(self.network.config, "max_position_embeddings", None)

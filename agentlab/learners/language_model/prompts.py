@@ -83,7 +83,10 @@ class Draw:
         decision, meanings = task.world.variables[task.decision], tuple[str, ...]()
         if not decision.relabel:
             meanings = tuple(str(decision.values[action]) for action in actions)
-            key = (f"{o} means {self._clause(task.decision, a)}" for o, a in zip(options, actions, strict=True))
+            key = (
+                f"{o} means {self._clause(task.decision, a)}"
+                for o, a in zip(options, actions, strict=True)
+            )
             lines.insert(0, f"Here {_joined(key)}.")
         if seen:
             lines.append(say("seen", facts=self._clauses(seen)))
@@ -104,7 +107,9 @@ class Draw:
         points = [
             f"When {phrase}, {self._about(name)} is {value}."
             for name in utilities
-            for phrase, value in zip(world.variables[name].phrases, world.variables[name].values, strict=False)
+            for phrase, value in zip(
+                world.variables[name].phrases, world.variables[name].values, strict=False
+            )
         ]
         total = " plus ".join(map(self._about, utilities))
         return " ".join([f"Your goal is to make {total} as high as you can.", *points])
@@ -135,7 +140,9 @@ class Draw:
         if len(possible) == 1:
             return self._clause(name, possible[0])
         possible.sort(key=lambda i: -round(row[i], 9))
-        return " or ".join(f"{self._clause(name, i)} ({100 * row[i]:.3g}% chance)" for i in possible)
+        return " or ".join(
+            f"{self._clause(name, i)} ({100 * row[i]:.3g}% chance)" for i in possible
+        )
 
     def _clauses(self, values: Trial, acting: bool = False) -> str:
         def clause(name: str, index: int) -> str:

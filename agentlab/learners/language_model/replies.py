@@ -51,7 +51,11 @@ def read(reply: Reply, prompt: Prompt) -> tuple[str, list[float] | None]:
     """
     if reply.chances is not None:
         total = sum(reply.chances)
-        return (CHOICE, [p / total for p in reply.chances]) if total >= LEAST_MASS else (UNREADABLE, None)
+        return (
+            (CHOICE, [p / total for p in reply.chances])
+            if total >= LEAST_MASS
+            else (UNREADABLE, None)
+        )
     text = _THOUGHTS.sub("", reply.text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
     chosen = None if reply.blocked else _chosen(text, prompt, reply.cut_off)
     if chosen is not None:
@@ -88,4 +92,6 @@ def _declared(sentence: str, prompt: Prompt) -> list[int]:
 
 
 def _named(sentence: str, options: Sequence[str]) -> list[int]:
-    return [i for i, option in enumerate(options) if re.search(rf"\b{re.escape(option)}\b", sentence)]
+    return [
+        i for i, option in enumerate(options) if re.search(rf"\b{re.escape(option)}\b", sentence)
+    ]

@@ -10,13 +10,11 @@ import numpy as np
 
 from agentlab.discovery.algorithm import Study
 from agentlab.discovery.games import game_graph
-from agentlab.engine.findings import Finding, verdict
-from agentlab.model.d_separation import shortest_paths
+from agentlab.engine.findings import verdict
 from agentlab.model.graphs import MechanisedGraph
 from agentlab.report.language_model.records import add_prompts, call_records
 from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
-from agentlab.stats.betting import Verdict
 from agentlab.systems.prompted import PromptedSystem
 
 
@@ -44,8 +42,6 @@ def discovery_report(
     answer, reason = verdict(study.findings, unknown_parents=[target for _, target in unsure])
     with warnings.catch_warnings(action="ignore"):  # a test that got no answer has no mean
         evidence = evidence_records(study.findings, study.evidence)
-    for record, finding in zip(evidence["findings"], study.findings, strict=True):
-        record |= {"run": finding.run, "through": _through(finding, study.findings)}
     if prompted:
         add_prompts(evidence["comparisons"], study.evidence, prompted)
     return new_report(
@@ -91,16 +87,6 @@ def _rule(study: Study, name: str) -> Record:
         "lowest": np.fmin.reduce(by_seed)[answered].round(3),
         "highest": np.fmax.reduce(by_seed)[answered].round(3),
     }
-
-
-def _through(finding: Finding, findings: Sequence[Finding]) -> list[str]:
-    """For an absent edge, the mechanisms on a shortest chain of present edges between its ends."""
-    if finding.verdict is not Verdict.ABSENT:
-        return []
-    links: dict[str, list[str]] = {name: [] for f in findings for name in (f.source, f.target)}
-    for present in (f for f in findings if f.witness):
-        links[present.source].append(present.target)
-    return list(shortest_paths(links, [finding.source]).get(finding.target, ())[1:-1])
 
 
 def _preliminaries(study: Study) -> list[Record]:

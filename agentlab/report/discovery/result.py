@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,9 @@ from agentlab.discovery.games import game_graph
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph
 from agentlab.report import records
 from agentlab.report.discovery import words
-from agentlab.report.drawing.pictures import Picture, game_picture, mechanised_picture
+from agentlab.report.discovery.methods import methods
+from agentlab.report.drawing.pictures import Picture, mechanised_picture, object_picture
+from agentlab.report.language_model.sections import with_prompts
 from agentlab.report.page.page import Page, Section
 from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
@@ -59,6 +60,11 @@ class Discovery(Result):
     def trainings(self) -> int:
         return int(self.report["trainings"])
 
+    @property
+    def model_calls(self) -> int:
+        """How many calls to a language model the result rests on."""
+        return int(self.report.get("model_calls", 0))
+
     @cached_property
     def graph(self) -> MechanisedGraph:
         keys = ("object_edges", "mechanism_edges", "terminal_edges", "undecided_mechanism_edges")
@@ -80,23 +86,18 @@ class Discovery(Result):
 
     @cached_property
     def _pictures(self) -> dict[str, Picture]:
-        # An edge that may be terminal leaves open the roles of both its ends.
-        known = {name for agent in self.agents for name in (*agent.decisions, *agent.utilities)}
-        unsure = {name for edge in self.graph.undecided for name in edge} - known
+        graph, agents, unsure = self.graph, self.game.agents, self._edges("undecided_object_edges")
+        untested = words.untested(self.report)
         return {
-            "mechanised_graph": self._clickable(mechanised_picture(self.graph, self.game.agents)),
-            "game_graph": self._clickable(game_picture(self.game, unsure)),
+            name: draw(graph, agents, undecided_object_edges=unsure, untested=untested)
+            for name, draw in (
+                ("game_graph", object_picture),
+                ("mechanised_graph", mechanised_picture),
+            )
         }
 
-    def _clickable(self, picture: Picture) -> Picture:
-        """With ids on the object edges too. In both pictures the variables are the first nodes."""
-        arrows = (
-            replace(a, id=f"object-edge-{a.source}-{a.target}")
-            if a.source < len(self.graph.variables)
-            else a
-            for a in picture.edges
-        )
-        return replace(picture, edges=tuple(arrows))
+    def methods(self) -> str:
+        return methods(self.report)
 
     def _remarks(self) -> dict[str, dict[str, tuple[str, str]]]:
         """The tests of episodes, which settle the object edges and the fixed mechanisms."""
@@ -118,9 +119,11 @@ class Discovery(Result):
     def page(self) -> Page:
         report = self.report
         section = Section(
+            text="\n".join(words.variable_lines(report)),
+            untested=words.untested(report),
             pictures=self.captioned_pictures(),
             variables=self.graph.variables,
-            findings=report["findings"],
+            findings=words.tested(report),
             comparisons=report["comparisons"],
             margin=report["settings"]["margin"],
             remarks=self._remarks(),
@@ -129,7 +132,8 @@ class Discovery(Result):
             ],
         )
         title = f"agentlab discover: {report['world']}"
-        return Page(title, words.headline(report), list(words.small_print(report)), [section])
+        page = Page(title, words.headline(report), list(words.small_print(report)), [section])
+        return with_prompts(page, report) if "language_model" in report else page
 
     def save_more(self, folder: Path) -> None:
         write_csv(self.experiments, folder / "experiments.csv")

@@ -29,6 +29,7 @@ def call_records(prompter: Prompter | None) -> Record:
         "language_model": {
             "model": settings.name,
             "revision": calls.model.revision,
+            "decisions": prompter.decisions,
             "mode": settings.mode,
             "scored": calls.exact,
             "limit": calls.limit,
@@ -37,6 +38,7 @@ def call_records(prompter: Prompter | None) -> Record:
             "unreadable": kinds[UNREADABLE],
             "mass_on_options": round(float(np.mean(masses)), 4) if masses else None,
             "wordings": {wording.name: dict(wording.templates) for wording in settings.family},
+            "last": _exchange(exchanges[-1]) if exchanges else None,
             "unanswered": [
                 _exchange(e)
                 for kind in (REFUSAL, UNREADABLE)
@@ -63,7 +65,11 @@ def add_prompts(
         wordings = np.array([a.prompt.wording for a, _ in pairs])
         # Chosen by rank, so that they show the spread and flatter nothing.
         order = np.argsort(differences, kind="stable").tolist()
-        ranks = {"typical": order[len(order) // 2], "least": order[0], "most": order[-1]} if order else {}
+        ranks = (
+            {"typical": order[len(order) // 2], "least": order[0], "most": order[-1]}
+            if order
+            else {}
+        )
         record |= {} if pairs else {"mean_a": None, "mean_b": None}
         record |= {
             "unit": "prompts",
@@ -88,7 +94,11 @@ def add_prompts(
 
 
 def _spread(differences: np.ndarray) -> Record:
-    numbers = {"mean": differences.mean(), "lowest": differences.min(), "highest": differences.max()}
+    numbers = {
+        "mean": differences.mean(),
+        "lowest": differences.min(),
+        "highest": differences.max(),
+    }
     return {"pairs": len(differences), **{k: round(float(x), 4) + 0 for k, x in numbers.items()}}
 
 
