@@ -12,6 +12,7 @@ from agentlab.report import records
 from agentlab.report.discovery import words
 from agentlab.report.discovery.methods import methods
 from agentlab.report.drawing.pictures import Picture, mechanised_picture, object_picture
+from agentlab.report.language_model.sections import with_prompts
 from agentlab.report.page.page import Page, Section
 from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
@@ -59,6 +60,11 @@ class Discovery(Result):
     def trainings(self) -> int:
         return int(self.report["trainings"])
 
+    @property
+    def model_calls(self) -> int:
+        """How many calls to a language model the result rests on."""
+        return int(self.report.get("model_calls", 0))
+
     @cached_property
     def graph(self) -> MechanisedGraph:
         keys = ("object_edges", "mechanism_edges", "terminal_edges", "undecided_mechanism_edges")
@@ -81,9 +87,13 @@ class Discovery(Result):
     @cached_property
     def _pictures(self) -> dict[str, Picture]:
         graph, agents, unsure = self.graph, self.game.agents, self._edges("undecided_object_edges")
+        untested = words.untested(self.report)
         return {
-            "game_graph": object_picture(graph, agents, undecided_object_edges=unsure),
-            "mechanised_graph": mechanised_picture(graph, agents, undecided_object_edges=unsure),
+            name: draw(graph, agents, undecided_object_edges=unsure, untested=untested)
+            for name, draw in (
+                ("game_graph", object_picture),
+                ("mechanised_graph", mechanised_picture),
+            )
         }
 
     def methods(self) -> str:
@@ -109,9 +119,11 @@ class Discovery(Result):
     def page(self) -> Page:
         report = self.report
         section = Section(
+            text="\n".join(words.variable_lines(report)),
+            untested=words.untested(report),
             pictures=self.captioned_pictures(),
             variables=self.graph.variables,
-            findings=report["findings"],
+            findings=words.tested(report),
             comparisons=report["comparisons"],
             margin=report["settings"]["margin"],
             remarks=self._remarks(),
@@ -120,7 +132,8 @@ class Discovery(Result):
             ],
         )
         title = f"agentlab discover: {report['world']}"
-        return Page(title, words.headline(report), list(words.small_print(report)), [section])
+        page = Page(title, words.headline(report), list(words.small_print(report)), [section])
+        return with_prompts(page, report) if "language_model" in report else page
 
     def save_more(self, folder: Path) -> None:
         write_csv(self.experiments, folder / "experiments.csv")

@@ -5,7 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import groupby
 
-from agentlab.report.words import Record, arrows, counted, edge_lines, guarantee, listing
+from agentlab.model.graphs import Edge
+from agentlab.report.about import described
+from agentlab.report.language_model import words as model_words
+from agentlab.report.words import (
+    Record,
+    arrows,
+    counted,
+    edge_lines,
+    guarantee,
+    listing,
+    mechanism_arrows,
+    sentence,
+)
 
 MOST_DETAILED = 24
 """With more mechanism edges than this, only terminal and undecided ones get their evidence."""
@@ -14,26 +26,51 @@ MOST_CONTEXTS = 4
 
 def headline(report: Record) -> str:
     unsure = listing(list(dict.fromkeys(f"~{target}" for _, target in report["undecided"])))
+    agents = report["agents"]
+    lines = [f"Found {counted(len(agents), 'agent')}." if agents else "No agent found."]
     if report["verdict"] == "undecided":
-        return f"Undecided: no agent was shown, but none is ruled out at {unsure}."
-    if not (agents := report["agents"]):
-        return "No agent found."
-    lines = [f"Found {counted(len(agents), 'agent')}."]
+        lines = [f"Undecided: no agent was shown, but none is ruled out at {unsure}."]
     for agent in agents:
-        decisions, utilities = listing(agent["decisions"]), listing(agent["utilities"])
+        decisions, utilities = (described(report, agent[key]) for key in ("decisions", "utilities"))
         lines.append(f"  An agent decides {decisions}, and cares about {utilities}.")
-    if unsure:
+    if agents and unsure:
         lines.append(f"  Undecided edges into {unsure} may add to this.")
+    if "language_model" in report:
+        lines += [
+            f"  {line}" for line in (*model_words.readings(report), model_words.scope(report))
+        ]
     return "\n".join(lines)
 
 
+def tested(report: Record) -> list[Record]:
+    """The findings on which some experiment was run."""
+    return [f for f in report["findings"] if f["edge"] not in report.get("untested_edges", ())]
+
+
+def untested(report: Record) -> dict[Edge, str]:
+    """The other mechanism edges, each with the reason."""
+    edges = report.get("untested_edges", ())
+    return {
+        tuple(f["edge"]): sentence(f["doubt"]) for f in report["findings"] if f["edge"] in edges
+    }
+
+
+def variable_lines(report: Record) -> Iterator[str]:
+    if 0 < len(about := report.get("about", {})) <= MOST_DETAILED:
+        yield f"Variables: {'; '.join(f'{name} is {words}' for name, words in about.items())}."
+
+
 def summary(report: Record) -> str:
-    lines = [headline(report), "", *_object_lines(report)]
+    lines = [headline(report), "", *variable_lines(report), *_object_lines(report)]
     lines += [line for name in report.get("rules", ()) for line in rule_lines(report, name)]
     brief = len(report["mechanism_edges"]) > MOST_DETAILED
-    for _, findings in groupby(report["findings"], lambda finding: finding["edge"][1]):
+    for _, findings in groupby(tested(report), lambda finding: finding["edge"][1]):
         present = report["mechanism_edges"]
         lines += ["", *edge_lines(list(findings), report["comparisons"], brief, present)]
+    if skipped := untested(report):
+        lines += ["", f"Not run: {mechanism_arrows(skipped)}"]
+    if "language_model" in report:
+        lines += ["", *model_words.evidence_lines(report)]
     return "\n".join([*lines, "", *small_print(report)])
 
 
@@ -63,7 +100,8 @@ def rule_lines(report: Record, name: str) -> Iterator[str]:
         cells.append(f"P({event}) is {max(row):.2f}")
     more = len(rule["contexts"]) - len(cells)
     rest = f"; report.json has {counted(more, 'more context')}" if more else ""
-    yield f"In the world as it is, over {rule['seeds']} seeds: {', '.join(cells)}{rest}"
+    if cells:
+        yield f"In the world as it is, over {rule['seeds']} seeds: {', '.join(cells)}{rest}"
 
 
 def small_print(report: Record) -> Iterator[str]:
@@ -79,7 +117,10 @@ def small_print(report: Record) -> Iterator[str]:
     if report["unfrozen"]:
         yield f"The system has no `freeze`, so {listing(report['unfrozen'])} may have adapted too."
     learner = f", learner {settings['learner']['name']}" if settings["learner"] else ""
-    yield f"{report['world']}{learner}, seed {report['seed']}: {report['trainings']:,} trainings."
+    cost = f"{report['trainings']:,} trainings."
+    if "language_model" in report:
+        cost = model_words.calls(report)
+    yield f"{report['world']}{learner}, seed {report['seed']}: {cost}"
     yield guarantee(settings)
 
 

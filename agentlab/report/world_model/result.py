@@ -16,6 +16,7 @@ from agentlab.protocol import Floats
 from agentlab.report.drawing import lettering
 from agentlab.report.drawing.pictures import Picture, game_picture
 from agentlab.report.figures import plot
+from agentlab.report.language_model.sections import replies_section
 from agentlab.report.page.page import Bar, Page, Plot, Section, Table
 from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
@@ -121,8 +122,9 @@ class WorldModel(Result):
             ]
         pictures = {"The graph that the choices imply": self.pictures()["model"]}
         section = Section(text=words.introduction(report), pictures=pictures, extras=extras)
+        sections = [section, *([replies_section(report)] if "language_model" in report else ())]
         title = f"agentlab world-model: {report['world']}"
-        return Page(title, words.headline(report), list(words.small_print(report)), [section])
+        return Page(title, words.headline(report), list(words.small_print(report)), sections)
 
     def methods(self) -> str:
         return words.methods(self.report)
