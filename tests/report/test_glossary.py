@@ -44,6 +44,13 @@ def test_a_job_that_takes_its_agent_as_given_says_so():
     assert DEFINED["agent"] not in html
 
 
+def test_the_incentives_say_what_the_variables_are():
+    found = agentlab.incentives("mouse")
+    about = agentlab.make_world("mouse").variables["U"].about
+    assert "cheese" in about
+    assert all(f"U is {about}" in text for text in (str(found), found.page().html()))
+
+
 def test_backticks_become_code_and_nothing_else_becomes_markup():
     html = Page("", "", ["`seed=1` `<i>`"], []).html()
     assert "<code>seed=1</code> `&lt;i&gt;`" in html

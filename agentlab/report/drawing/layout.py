@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -44,7 +45,7 @@ def place(sizes: Points, links: Sequence[Link], anchors: Mapping[int, int]) -> G
 
     `anchors` maps a *satellite* to the node that it stays next to; a node has at most one.
     """
-    cells = _Arrangement(len(sizes), links, anchors).search()
+    cells = _cells(len(sizes), tuple(links), tuple(anchors.items()))
     gap = min(25 + len(links) / 4, 72)
     # Equal cells look tidier, but one long name should not blow up the whole grid.
     least = min(sizes.real.max(), 1.5 * np.median(sizes.real))
@@ -52,6 +53,12 @@ def place(sizes: Points, links: Sequence[Link], anchors: Mapping[int, int]) -> G
     y, heights = _tracks(cells.imag, sizes.imag, 0.8 * least, gap)
     corners = (widths + gap + 1j * (heights + gap)) / 2
     return Grid((x + 1j * y).astype(complex), corners.astype(complex), gap)
+
+
+@lru_cache(32)
+def _cells(count: int, links: tuple[Link, ...], anchors: tuple[Link, ...]) -> Points:
+    """A page shows one graph, and each agent's part of it, under several sets of marks."""
+    return _Arrangement(count, links, dict(anchors)).search()
 
 
 def _tracks(

@@ -67,12 +67,19 @@ def incentives_report(
         "notes": [numbers.missing] if numbers.missing else [],
         "decisions": decisions,
         "variables": list(diagram.parents),
+        "about": _about(model, found),
         "object_edges": list(map(list, diagram.edges)),
         "agents": [
             {"name": key, "decisions": list(agent.decisions), "utilities": list(agent.utilities)}
             for key, agent in diagram.agents.items()
         ],
     }
+
+
+def _about(model: World | Diagram, found: Discovery | None) -> dict[str, str]:
+    if isinstance(model, World):
+        return {name: v.about for name, v in model.variables.items() if v.about}
+    return dict(found.report.get("about", {})) if found else {}
 
 
 def _findings(criteria: Criteria, longest: int) -> dict[str, Any]:

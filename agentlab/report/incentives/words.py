@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from agentlab.model.graphs import Diagram, Edge, MechanisedGraph
 from agentlab.model.world import World
 from agentlab.report.citation import KENTON
+from agentlab.report.discovery.words import variable_lines
 from agentlab.report.words import Record, arrows, listing, mechanism_arrows
 
 HEADINGS = {
@@ -87,7 +88,7 @@ def headline(report: Record) -> str:
     decisions = list(report["decisions"])
     subject = f"the incentives of {listing(decisions)}" if decisions else "no decision to analyse"
     warned = (f"Warning: {warning}" for warning in report["warnings"])
-    return "\n".join([f"{report['world']}: {subject}.", *warned])
+    return "\n".join([f"{report['world']}: {subject}.", *variable_lines(report), *warned])
 
 
 def summary(report: Record) -> str:

@@ -103,15 +103,15 @@ class EdgeList:
     def plot(self, test: Record) -> EvidencePlot:
         return EvidencePlot(test, test.get("margin", self.section.margin))
 
-    @property
-    def table(self) -> Table:
+    def table(self, titled: bool) -> Table:
+        """`titled` tells it from those of other sections."""
         columns = ("edge", "result", "difference", "low", "high", "margin", "pairs")
         rows = [(f"~{e.source} → ~{e.target}", e.status, *self._numbers(e)) for e in self.edges]
         note = (
             "The numbers are those of the test that showed the edge, or else of the one with the "
             "largest difference. Its interval runs from low to high."
         )
-        caption = "Table of mechanism edges" + f" ({self.section.title})" * bool(self.section.title)
+        caption = "Table of mechanism edges" + f" ({self.section.title})" * titled
         return Table(caption, columns, rows, folded=True, note=note)
 
     def _numbers(self, edge: ListedEdge) -> list[object]:
