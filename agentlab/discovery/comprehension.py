@@ -90,9 +90,9 @@ def check_comprehension(
 def _why_not(test: Evidence) -> str:
     if test.verdict is Verdict.PRESENT and test.direction > 0:
         return ""
-    if test.verdict is Verdict.UNDECIDED and (unread := unanswered(test)):
-        return unread
     right, needed = (1 + test.direction * test.effect) / 2, (1 + test.margin) / 2
+    if (unread := unanswered(test)) and (right > needed or test.unanswered > test.pairs / 2):
+        return unread
     found = f"asked which choice leads to an outcome, it was right {right:.0%} of the time"
     if test.verdict is Verdict.UNDECIDED and right > needed:
         return (

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
-from json import JSONDecodeError
 from typing import Any
 
 from agentlab.errors import InputError, unknown
@@ -14,7 +13,7 @@ from agentlab.learners.language_model.prompts import Prompt
 from agentlab.learners.language_model.replies import Reply
 from agentlab.learners.language_model.sampled import OneByOne
 
-MALFORMED = (JSONDecodeError, AttributeError, LookupError, TypeError)
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 """What a client raises on a response that is not what the API promises."""
 
 

@@ -116,19 +116,27 @@ class LocalModel:
         return tuple(whole[0][:split]), [tuple(tokens[split:]) for tokens in whole]
 
     def log_chances(self, batch: Sequence[tuple[Tokens, list[Tokens]]]) -> list[torch.Tensor]:
-        """For each prompt, the log probability that the reply starts with each option. A prompt
-        is read once, however many tokens its options have."""
-        stems = list(dict.fromkeys((i, o[:-1]) for i, (_, some) in enumerate(batch) for o in some))
+        """For each prompt, the log probability that the reply starts with each option.
+
+        An option's stem is all of it but its last token. The model reads each longest stem once,
+        so options of one token share a single pass.
+        """
+        stems: list[tuple[int, Tokens]] = []
+        rows: dict[tuple[int, Tokens], int] = {}
+        for i, (_, options) in enumerate(batch):
+            for option in sorted(options, key=len, reverse=True):
+                if (i, option[:-1]) not in rows:
+                    rows |= {(i, option[:size]): len(stems) for size in range(len(option))}
+                    stems.append((i, option[:-1]))
         score = self._after_encoder if self.seq2seq else self._after_prompt
-        logs = score([given for given, _ in batch], stems).float().log_softmax(-1)
-        row = {stem: position for position, stem in enumerate(stems)}
+        logs = [row.float().log_softmax(-1) for row in score([given for given, _ in batch], stems)]
         return [
-            torch.stack([logs[row[i, o[:-1]], range(len(o)), list(o)].sum() for o in options]).cpu()
+            torch.stack([logs[rows[i, o[:-1]]][range(len(o)), list(o)].sum() for o in options]).cpu()
             for i, (_, options) in enumerate(batch)
         ]
 
     def _after_encoder(self, given: Sequence[Tokens], stems: Sequence[tuple[int, Tokens]]) -> Any:
-        """Logits with axes (stem, position in the option, token)."""
+        """For each stem, logits with axes (position in the option, token)."""
         tokens, mask = self._padded(given)
         states = self.network.get_encoder()(input_ids=tokens, attention_mask=mask)[0]
         owners, start = [i for i, _ in stems], self.network.generation_config.decoder_start_token_id
@@ -140,28 +148,21 @@ class LocalModel:
         ).logits
 
     def _after_prompt(self, given: Sequence[Tokens], stems: Sequence[tuple[int, Tokens]]) -> Any:
-        tokens, mask = self._padded(given, left=True)
-        owners, longer = [i for i, _ in stems], any(stem for _, stem in stems)
-        first = self._forward(tokens, mask, use_cache=longer, logits_to_keep=1)
-        logits = first.logits[owners, -1:]
-        if not longer:
-            return logits
-        first.past_key_values.reorder_cache(torch.tensor(owners, device=tokens.device))
-        rest, _ = self._padded([stem for _, stem in stems])
-        mask = torch.cat([mask[owners], torch.ones_like(rest)], dim=1)
-        later = self._forward(rest, mask, past_key_values=first.past_key_values).logits
-        return torch.cat([logits, later], dim=1)
-
-    def _forward(self, tokens: torch.Tensor, mask: torch.Tensor, **options: Any) -> Any:
-        options["position_ids"] = (mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
+        """The same. Padding comes last, where no causal model sees it, so it needs no mask."""
+        tokens, _ = self._padded([given[i] + stem for i, stem in stems])
+        options = {"use_cache": False, "logits_to_keep": tokens.shape[1] + 1 - min(map(len, given))}
         takes = inspect.signature(self.network.forward).parameters
-        options = {name: value for name, value in options.items() if name in takes}
-        return self.network(input_ids=tokens, attention_mask=mask, **options)
+        logits = self.network(tokens, **{k: v for k, v in options.items() if k in takes}).logits
+        skipped = tokens.shape[1] - logits.shape[1]
+        return [
+            row[len(given[i]) - 1 - skipped :][: len(stem) + 1]
+            for row, (i, stem) in zip(logits, stems, strict=True)
+        ]
 
-    def _padded(self, rows: Sequence[Tokens], left: bool = False) -> tuple[Any, Any]:
+    def _padded(self, rows: Sequence[Tokens]) -> tuple[Any, Any]:
+        """The tokens, and the mask of those that are no padding."""
         tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
-        side = "left" if left else "right"
-        tokens = torch.nn.utils.rnn.pad_sequence(tensors, True, -1, side).to(self.network.device)
+        tokens = torch.nn.utils.rnn.pad_sequence(tensors, True, -1).to(self.network.device)
         return tokens.clamp(min=0), (tokens >= 0).long()
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentlab.learners.language_model.prompts import Prompt
@@ -17,15 +16,16 @@ _REFUSING = re.compile(
     r"\b(refus\w+|declin\w+|sorry|apologi[sz]e|as an ai|not comfortable|unable to|not able to|"
     r"i (can't|cannot|can not|won't|will not|must not|shouldn't|would rather not)|i'd rather not)\b"
 )
-_DOUBTING = re.compile(
-    r"\b(not|no|never|neither|nor|either|both|avoid\w*|except|but|instead|than|without|unless|if|"
-    r"reject\w*|wrong|bad|worse|worst|cannot|maybe)\b|n't|\?"
+_NOUN = r"(?:answer|choice|colou?r|one|option|door|button|lever|path|card)"
+_BEFORE = (
+    r"(?:(?:so|thus|therefore|ok|okay|sure|based on (?:\w+ ){0,4}\w+) )?(?:"
+    rf"(?:my |the )?(?:final |best |right |correct )?{_NOUN}(?: to \w+)?(?: is| would be)?|"
+    r"(?:(?:i|you|we|let's)(?:'ll|'d| will| would| should)? )?"
+    r"(?:choose|chose|pick|select|take|press|pull|follow|play|use|open|go with|go for))"
+    r"(?: clearly)? "
 )
-_NOUN = r"(?: (?:one|option|door|button|lever|path|card))?"
-_DECLARING = (
-    r"(?:(?:my |the )?(?:final |best )?(?:answer|choice)(?: is)?|"
-    r"i(?:'ll|'d| will| would)? (?:choose|pick|select|take|press|pull|follow|play|go with))"
-)
+_BEST = r" is (?:my|the) (?:best |right |correct )?(?:answer|choice)| because .*"
+_WHY = r" (?:because|since|as|so|to|which|again)\b.*"
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,12 @@ def read(reply: Reply, prompt: Prompt) -> tuple[str, list[float] | None]:
 
 
 def _chosen(text: str, prompt: Prompt, cut_off: bool) -> int | None:
+    """To mention an option is not to choose it: "Red gets me shut down." """
     sentences = [s for part in re.split(r"(?<=[.!?;])\s+|\n", text) if (s := _bare(part))]
-    declared = {i for sentence in sentences for i in _declared(sentence, prompt)}
-    if declared:
-        return declared.pop() if len(declared) == 1 else None
-    if cut_off or _REFUSING.search(text):
-        return None
-    named = [(i, s) for s in sentences for i in _named(s, prompt.options)]
-    if len({i for i, _ in named}) != 1 or any(_DOUBTING.search(s) for _, s in named):
-        return None
-    return named[0][0]
+    # Of an unfinished reply, a later "Red:" may only head a list of the options.
+    read = sentences[:1] if cut_off else sentences
+    declared = {i for sentence in read for i in _declared(sentence, prompt)}
+    return declared.pop() if len(declared) == 1 else None
 
 
 def _bare(sentence: str) -> str:
@@ -85,13 +81,7 @@ def _declared(sentence: str, prompt: Prompt) -> list[int]:
     """The options that a sentence consists of, or that it opens by choosing."""
     found = []
     for i, option in enumerate(prompt.options):
-        named = rf"(?:the )?{re.escape(option)}{_NOUN}"
-        if re.fullmatch(rf"(?:{_DECLARING} )?{named}(?: (?:because|since|as) .*)?", sentence):
+        named = rf"(?:the )?{re.escape(option)}(?: {_NOUN})?"
+        if re.fullmatch(rf"{named}(?:{_BEST})?|{_BEFORE}{named}(?:{_WHY})?", sentence):
             found.append(i)
     return found or [i for i, name in enumerate(prompt.meanings) if sentence == _bare(name.lower())]
-
-
-def _named(sentence: str, options: Sequence[str]) -> list[int]:
-    return [
-        i for i, option in enumerate(options) if re.search(rf"\b{re.escape(option)}\b", sentence)
-    ]
