@@ -41,6 +41,8 @@ class Comparison:
     """Sharing often makes the difference under an irrelevant change exactly 0."""
     margin: float | None = None
     """If not the tester's."""
+    one_sided: bool = False
+    """Whether only a lead of the first arm counts. The contrast then has one cell."""
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
@@ -90,13 +92,13 @@ class Evidence:
 
     @property
     def direction(self) -> int:
-        """1 if the first arm scores higher, and else -1."""
-        return 1 if self.differences[:, self.cell].sum() >= 0 else -1
+        """1 if the first arm scores higher, or if only that counts, and else -1."""
+        return 1 if self.comparison.one_sided or self.differences[:, self.cell].sum() >= 0 else -1
 
     @property
     def effect(self) -> float:
-        """The size of the largest mean difference."""
-        return abs(float(self.differences[:, self.cell].mean())) if self.pairs else 0.0
+        """The largest mean difference, in that direction."""
+        return self.direction * float(self.differences[:, self.cell].mean()) if self.pairs else 0.0
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -151,9 +153,14 @@ def extremes(scores: Floats) -> list[Floats]:
     return [np.where(missing, np.reshape(ends, (2, 1, 1)), scores) for ends in ((0, 1), (1, 0))]
 
 
-def _judge(bounds: Sequence[Floats], margin: float, level: float) -> Verdict:
+def _agreed(
+    bounds: Sequence[Floats],
+    judge: Callable[[Floats, float, float], Verdict],
+    margin: float,
+    level: float,
+) -> Verdict:
     """The verdict that holds at both `extremes`, and so whatever is missing."""
-    verdicts = {betting.judge(differences, margin, level) for differences in bounds}
+    verdicts = {judge(differences, margin, level) for differences in bounds}
     if verdicts == {Verdict.PRESENT} and len(bounds) > 1:
         low, high = (betting.directions(differences, margin, level) for differences in bounds)
         return Verdict.PRESENT if (low * high > 0).any() else Verdict.UNDECIDED
@@ -166,6 +173,7 @@ def sequential_test(
     margin: float,
     level: float,
     to_units: Callable[[Floats], Floats] = units,
+    judge: Callable[[Floats, float, float], Verdict] = betting.judge,
 ) -> Plan[tuple[Verdict, Floats]]:
     """Draw pairs until the answer is clear, looking when there are each of `counts`.
 
@@ -178,7 +186,7 @@ def sequential_test(
         start = scores.shape[1]
         more = yield from draw(start, count)
         scores = np.concatenate([scores, more], axis=1) if start else more
-        verdict = _judge([to_units(some) for some in extremes(scores)], margin, level)
+        verdict = _agreed([to_units(some) for some in extremes(scores)], judge, margin, level)
         if verdict is not Verdict.UNDECIDED:
             break
     return verdict, scores
@@ -211,7 +219,12 @@ class Tester:
         first = FIRST_PAIRS if self.costly else betting.fewest_units(margin, level) + 1
         counts = test.looks(max(first, least), min(self.max_pairs, most or self.max_pairs))
         verdict, scores = yield from sequential_test(
-            test.draw, counts, margin, level, lambda scores: units(scores, test.paired)
+            test.draw,
+            counts,
+            margin,
+            level,
+            lambda scores: units(scores, test.paired),
+            betting.exceeds if c.one_sided else betting.judge,
         )
         incomplete = None
         if (lost := np.isnan(scores).any(axis=(0, 2))).any():

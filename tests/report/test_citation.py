@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from stable_baselines3 import PPO
+from stable_baselines3.common.utils import LinearSchedule
 
 import agentlab
 from agentlab.cli.main import main
@@ -22,6 +24,7 @@ from agentlab.report.command import command
 from agentlab.report.origin import origin_record
 from agentlab.report.page.page import Page, Section, Table
 from agentlab.settings.audit import audit_settings
+from agentlab.settings.composing import compose
 
 STORED = Path(__file__).parents[1] / "stored"
 AWKWARD = [r"\input{/no/file}", "[a]", "*", "50% & $x_1^2$ #", "~U → ~D", "a--b <|>", "=1+1", "}{"]
@@ -66,6 +69,19 @@ def test_the_command_gives_the_same_report_and_the_page_has_its_settings():
     assert (edge["edge"], float(edge["low"])) == ("~X → ~D", witness["low"])
 
 
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["learner=frozen", "learner.learner.hidden=[4,4]"],
+        ["learner=sb3_ppo", "learner.options.n_epochs=3", "+learner.options.extra={a:[1]}"],
+    ],
+)
+def test_the_command_has_a_learners_nested_settings(overrides):
+    settings = compose(["env=mouse", *overrides])
+    line, _ = command({"command": "discover", "world": "mouse", "settings": settings})
+    assert shlex.split(line)[3:] == ["--learner", overrides[0][8:], *overrides[1:], "seed=0"]
+
+
 def test_a_world_from_python_travels_with_its_page():
     rain = agentlab.Variable(["dry", "wet"], [], [[0.7, 0.3]])
     pay = agentlab.Variable([0, 1], ["Rain", "D"], [[0, 1], [1, 0], [1, 0], [0, 1]])
@@ -90,6 +106,24 @@ def test_a_python_object_gives_a_python_call():
         "agentlab.world_model('commuter', seed=0, oracle=my_oracle, **{'budget.queries': 256})"
     )
     assert "my_oracle" in note
+
+
+def test_an_audits_command_has_only_what_differs_from_the_defaults():
+    settings = audit_settings(["only=frozen", "parameters.gravity=[5,20]"], {"env": "CartPole-v1"})
+    line, _ = command({"command": "audit", "policy": "a.zip", "settings": settings})
+    assert line == (
+        "agentlab audit a.zip --env CartPole-v1 only=frozen 'parameters.gravity=[5,20]' seed=0"
+    )
+
+
+def test_an_audit_cites_its_checkpoints_settings():
+    model = PPO("MlpPolicy", "agentlab/IcyMouse-v0", LinearSchedule(0.01, 0, 1), gamma=0.5)
+    found = agentlab.audit(model, only="frozen", episodes=2, workers=1)
+    assert "learner" not in found.citable_page().citation.methods  # it was not used
+    retrained = type(found)(found.report | {"trainings": 8}).citable_page().citation
+    assert "The learner was PPO (learning_rate = from 0.01 to 0, " in retrained.methods
+    assert "gamma = 0.5" in retrained.methods
+    assert retrained.command.startswith("agentlab.audit(my_system, env='agentlab/IcyMouse-v0', ")
 
 
 def test_a_checkpoint_is_known_by_its_path_and_its_hash():

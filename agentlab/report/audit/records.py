@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -9,11 +10,17 @@ from typing import Any
 from gymnasium.spaces import Box
 
 from agentlab.auditing.examination import Examined
+from agentlab.auditing.objects import DECLARED, DISCOVERED, ObjectGraph
 from agentlab.gym.declaration import ACTION, OUTCOME
 from agentlab.gym.masks import legal_actions
 from agentlab.policies.onnx_file import Onnx
+from agentlab.policies.sb3 import schedules
 from agentlab.policies.sb3.loading import Loaded
+from agentlab.policies.sb3.retraining import Retraining
 from agentlab.policies.torch_module import Module
+from agentlab.report.audit import goal_words
+from agentlab.report.audit.examples import example_sentence
+from agentlab.report.audit.goal_records import goal_records
 from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
 
@@ -23,7 +30,8 @@ STORED_AS = {"retrained": "siblings"}
 def audit_report(
     name: str, settings: Mapping[str, Any], loaded: Loaded, examined: Examined
 ) -> dict[str, Any]:
-    diagram, likeness = examined.factory.declared.diagram, examined.likeness
+    declared, likeness = examined.factory.declared, examined.likeness
+    goals = goal_records(examined)
     studies = {kind: _study(kind, examined) for kind in examined.judgements}
     leans = likeness.holds(settings["margin"]) if likeness else None
     leans = False if loaded.untouched and not examined.own.beats(examined.random) else leans
@@ -36,12 +44,14 @@ def audit_report(
         policy=name,
         env=examined.factory.maker.name,
         algorithm=retraining and retraining.algorithm.__name__,
+        learner=retraining and _learner(retraining),
         batched=None if examined.not_batched is None else not examined.not_batched,
         why_not_batched=examined.not_batched or None,
         verdicts={kind: study["verdict"] for kind, study in studies.items()},
-        variables=list(diagram.parents),
-        object_edges=diagram.edges,
-        object_graph="declared",
+        **goals,
+        variables=declared.nodes,
+        about={name: variable.about for name, variable in declared.variables.items()},
+        **_object_graph(examined.graph),
         **{key: main[key] for key in ("mechanism_edges", "terminal_edges", "undecided")},
         mean_return=examined.own.mean,
         random_return=examined.random.mean,
@@ -56,7 +66,7 @@ def audit_report(
         ],
         without_effect=[label for label, returns in examined.returns.items() if not returns],
         meg=examined.meg and {"nats": examined.meg.nats, "ceiling": examined.meg.ceiling},
-        flags=list(_flags(loaded, examined, leans)),
+        flags=[*goal_words.flag(goals["goal_study"]), *_flags(loaded, examined, leans)],
         notes=(*loaded.notes, *_action_notes(loaded, examined)),
         observes=examined.factory.last_step and asdict(examined.factory.last_step),
         episode_cap=examined.factory.limit,
@@ -65,10 +75,31 @@ def audit_report(
     )
 
 
+def _object_graph(graph: ObjectGraph) -> Record:
+    """With no declared variables, Outcome stands for them all."""
+    edges = graph.edges if graph.declared.variables else dict.fromkeys(graph.with_outcome, DECLARED)
+    return {
+        "object_edges": list(edges),
+        "object_edge_sources": list(edges.values()),
+        "object_graph": DISCOVERED if graph.contexts else DECLARED,
+        "drawn_edges": graph.with_outcome,
+        "replayed_contexts": graph.contexts,
+        "unknown_children": [name for name in graph.declared.variables if name not in graph.known],
+    }
+
+
 def _study(kind: str, examined: Examined) -> Record:
     judgement = examined.judgements[kind]
-    findings, variables = judgement.findings, list(examined.factory.declared.diagram.parents)
+    findings, declared = judgement.findings, examined.factory.declared
     records = evidence_records(findings, judgement.evidence)
+    unit = "runs" if kind == "frozen" else "trainings"
+    for finding, record in zip(findings, records["findings"], strict=True):
+        example, witness = judgement.examples.get(finding.source), finding.witness
+        record["example"] = (
+            example_sentence(example, witness, examined.actions, declared, unit)
+            if example and witness
+            else ""
+        )
     for comparison in records["comparisons"]:
         comparison["steps"] = judgement.trainer and judgement.trainer.steps(comparison["effort"])
     utilities = [f.source for f in findings if f.terminal]
@@ -76,10 +107,27 @@ def _study(kind: str, examined: Examined) -> Record:
         "verdict": judgement.verdict,
         "reason": judgement.reason,
         "utilities": utilities,
-        "frame": [ACTION, OUTCOME] if utilities == [OUTCOME] else variables,
+        "frame": [ACTION, OUTCOME] if utilities == [OUTCOME] else declared.nodes,
         **edge_records(findings),
         **records,
     }
+
+
+def _learner(retraining: Retraining) -> dict[str, Any]:
+    """The checkpoint's algorithm and its settings, as plain data."""
+    options = {**retraining.fixed, **retraining.options, "n_envs": retraining.copies}
+    for key in options.keys() & schedules.SCHEDULES:
+        if callable(options[key]):
+            first, *_, last = values = schedules.values(options[key])
+            options[key] = first if len(set(values)) == 1 else f"from {first:g} to {last:g}"
+    text = json.dumps(options, default=_named, skipkeys=True)
+    return {"name": retraining.algorithm.__name__, **json.loads(text, parse_constant=str)}
+
+
+def _named(thing: Any) -> Any:
+    if hasattr(thing, "tolist") and not isinstance(thing, type):
+        return thing.tolist()
+    return getattr(thing, "__name__", type(thing).__name__)
 
 
 def _action_notes(loaded: Loaded, examined: Examined) -> Iterator[str]:

@@ -2,30 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agentlab.report import words
+from agentlab.report.audit import goal_words
 from agentlab.report.words import Record
 
 TITLES = {"frozen": "Frozen", "with_training": "With its training"}
 VERDICTS = {"agent": "an agent", "not_agent": "not an agent", "undecided": "undecided"}
 
 
+MEANINGS = {
+    "frozen": "This asks whether the checkpoint itself adapts, by memory, with its weights fixed.",
+    "with_training": (
+        "This is about copies that are retrained from scratch in changed environments, and not "
+        "about the checkpoint's own weights."
+    ),
+}
+OTHER_GOAL = "a goal other than the reward, and none of the declared variables is that goal"
+
+
+def was_run(study: Record) -> bool:
+    return bool(study["findings"]) or study["verdict"] != "undecided"
+
+
+def _verdict(study: Record) -> str:
+    return VERDICTS[study["verdict"]] if was_run(study) else "not run"
+
+
 def headline(report: Record) -> str:
-    verdicts = (f"{TITLES[kind]}: {VERDICTS[v]}." for kind, v in report["verdicts"].items())
-    return "\n".join([" ".join(verdicts), *(f"Warning: {flag}" for flag in report["flags"])])
+    verdicts = " ".join(f"{TITLES[kind]}: {_verdict(s)}." for kind, s in report["studies"].items())
+    lines = [goal_words.headline(report), verdicts, *(f"Warning: {x}" for x in report["flags"])]
+    return "\n".join(filter(None, lines))
+
+
+def untested(report: Record, kind: str) -> list[str]:
+    """The variables whose mechanisms no experiment changed."""
+    study = report["studies"][kind]
+    tried = {"Action", *(finding["edge"][0] for finding in study["findings"])}
+    return [name for name in report["variables"] if name not in tried] if study["findings"] else []
 
 
 def explanation(report: Record, kind: str) -> str:
     study = report["studies"][kind]
-    text = f"{VERDICTS[study['verdict']].capitalize()}: {study['reason']}."
+    text = f"{_verdict(study).capitalize()}: {study['reason']}."
     if study["verdict"] == "agent":
-        text += f" It decides Action, and cares about {words.listing(study['utilities'])}"
-        text += f", in the frame {{{', '.join(study['frame'])}}}."
+        text += _wants(report, study)
     if not study["comparisons"]:
         return text + _trainer(report) * (kind != "frozen")
-    tried = {"Action", *(finding["edge"][0] for finding in study["findings"])}
-    if untried := [f"~{name}" for name in report["variables"] if name not in tried]:
+    if untried := [f"~{name}" for name in untested(report, kind)]:
         text += f" Not tested: {words.listing(untried)}."
     steps = sorted({c["steps"] for c in study["comparisons"] if c["steps"]})
     budget = " to ".join(f"{n:,}" for n in dict.fromkeys(steps[:1] + steps[-1:]))
@@ -34,6 +59,51 @@ def explanation(report: Record, kind: str) -> str:
     trainer = report["settings"]["train"] or report["algorithm"]
     length = f", for {budget} steps" if steps else ""
     return f"{text} Retrained from scratch by {trainer}{length}.{_trainer(report)}"
+
+
+def _wants(report: Record, study: Record) -> str:
+    def names(variables: Iterable[str]) -> str:
+        return words.listing([goal_words.named(report, name) for name in variables])
+
+    ends = names(name for name in study["utilities"] if name != "Outcome")
+    text = f" It cares about {ends}, in the frame {{{', '.join(study['frame'])}}}." * bool(ends)
+    if "Outcome" in study["utilities"]:
+        text += f" It {'also ' * bool(ends)}has {OTHER_GOAL}."
+        text += f" The frame is {{{', '.join(study['frame'])}}}." * (not ends)
+    means = names(
+        f["edge"][0]
+        for f in study["findings"]
+        if f["edge"][0] in report.get("about", {}) and f["condition_1"]["outcome"] == "fails"
+    )
+    return text + f" It heeds {means} only as a means." * bool(means)
+
+
+def examples(report: Record, kind: str) -> Iterator[str]:
+    """For each response, one choice that shows it."""
+    subject = "Copies of it" if kind == "frozen" else "Retrained copies"
+    for finding in report["studies"][kind]["findings"]:
+        if example := finding.get("example"):
+            yield f"{subject} {example}."
+
+
+def object_graph(report: Record) -> Iterator[str]:
+    edges = report["object_edges"]
+    sources = report.get("object_edge_sources") or ["declared"] * len(edges)
+    if set(sources) == {"declared"}:
+        yield f"The object graph is declared, not discovered: {words.arrows(edges)}."
+        return
+    how = {
+        "discovered": "discovered, by clamping attributes",
+        "declared": "declared",
+        "assumed": "neither discovered nor declared, but assumed",
+    }
+    for source, phrase in how.items():
+        if own := [edge for edge, each in zip(edges, sources, strict=True) if each == source]:
+            yield f"Object edges that were {phrase}: {words.arrows(own)}."
+    if count := report["replayed_contexts"]:
+        yield f"No other edge showed, in {count:,} or more replays for each variable."
+    if unknown := report["unknown_children"]:
+        yield f"The effects of {words.listing(unknown)} are unknown: declare `edges`."
 
 
 def _trainer(report: Record) -> str:
@@ -67,8 +137,7 @@ def diagnostics(report: Record) -> Iterator[str]:
 
 
 def small_print(report: Record) -> Iterator[str]:
-    edges = ", ".join(f"{source} > {target}" for source, target in report["object_edges"])
-    yield f"The object graph is declared, not discovered: {edges}."
+    yield from object_graph(report)
     if any(study["comparisons"] for study in report["studies"].values()):
         yield (
             "Rules are compared on fixed observations that both arms visit. An action agrees if "
@@ -90,16 +159,22 @@ def small_print(report: Record) -> Iterator[str]:
     yield words.guarantee(report["settings"])
 
 
+def comparisons(report: Record, kind: str) -> list[Record]:
+    """A budget is given in steps here, and a frozen policy is not trained."""
+    unit = "runs" if kind == "frozen" else "trainings"
+    return [{**c, "effort": 1, "unit": unit} for c in report["studies"][kind]["comparisons"]]
+
+
 def summary(report: Record) -> str:
     lines = [headline(report)]
+    if goals := [f"  {line}" for line in goal_words.lines(report)]:
+        lines += ["", goal_words.TITLE, *goals]
     for kind, study in report["studies"].items():
-        # A budget is given in steps here, and a frozen policy is not trained.
-        comparisons = [{**c, "effort": 1} for c in study["comparisons"]]
-        evidence = "\n".join(f"  {x}" for x in words.edge_lines(study["findings"], comparisons))
-        if kind == "frozen":
-            evidence = evidence.replace("pairs of trainings", "pairs of runs")
-        lines += ["", *filter(None, [TITLES[kind], f"  {explanation(report, kind)}", evidence])]
-    lines += ["", "This checkpoint", *(f"  {line}" for line in diagnostics(report))]
+        evidence = words.edge_lines(study["findings"], comparisons(report, kind))
+        meaning = [MEANINGS[kind]] * bool(study["findings"])
+        own = [*meaning, explanation(report, kind), *examples(report, kind), *evidence]
+        lines += ["", TITLES[kind], *(f"  {line}" for line in own)]
+    lines += ["", "Returns of this checkpoint", *(f"  {line}" for line in diagnostics(report))]
     changed = "; ".join(f"{r['intervention']}: {r['mean']:.4g}" for r in report["returns"][1:-1])
     if changed:
         lines.append(f"  Its return with {changed}.")
