@@ -40,7 +40,7 @@ def run(overrides: list[str], workers: int | None = None, **options: Any) -> Non
     if workers is not None:
         overrides = [*overrides, f"workers={workers}"]
     table = agentlab.sweep(*overrides, progress=True, **options)
-    estimates = [name for name in table if name.startswith(("P(", "mean_return", "interval_"))]
+    estimates = table.filter(regex=r"^(P\(|mean_return|interval_width)").columns
     shown = table.drop(columns=["error", "run_dir", "job_dir", *estimates])
     for name in table.attrs["telling"]:
         shown[name] = table[name].map("{:.2f}".format, na_action="ignore")
@@ -53,6 +53,8 @@ def run(overrides: list[str], workers: int | None = None, **options: Any) -> Non
         print(f"{count} failed: {error}")
     for reading in table.attrs["readings"][:MOST_READINGS]:
         print(reading)
+    if earlier := table.attrs["earlier"]:
+        print(f"The folder's last table lists other jobs, so it is kept as {earlier}")
     jobs = "1 job" if len(table) == 1 else f"{len(table)} jobs"
     print(
         f"{jobs}, {table.attrs['ran']} run now, {len(failed)} failed. "

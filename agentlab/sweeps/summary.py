@@ -25,12 +25,12 @@ MOST_TELLING = 2
 def summarise(jobs: Sequence[Placed], folder: Path, command: str) -> pd.DataFrame:
     outcomes = [_outcome(placed) for placed in jobs]
     table, curves = summary_table(outcomes), all_curves(outcomes)
-    _keep_earlier(folder, {placed.folder.name for placed in jobs})
+    earlier = _keep_earlier(folder, {placed.folder.name for placed in jobs})
     write_csv(table, folder / "summary.csv")
     save_summary(outcomes, curves, folder / "summary.png", folder / "summary.pdf")
     write_text(folder / PAGE, sweep_page(outcomes, curves, command).html())
     readings = [reading for some in curves for reading in readings_of(some)]
-    table.attrs.update(telling=telling(outcomes, MOST_TELLING), readings=readings)
+    table.attrs.update(telling=telling(outcomes, MOST_TELLING), readings=readings, earlier=earlier)
     return table
 
 
@@ -41,22 +41,23 @@ def _outcome(placed: Placed) -> Outcome:
     return Outcome.of(placed.job.columns, placed.folder, row, report)
 
 
-def _keep_earlier(folder: Path, ours: set[str]) -> None:
+def _keep_earlier(folder: Path, ours: set[str]) -> Path | None:
     """Only a summary says which settings each job's folder holds. So one that lists a finished job
     that this sweep lacks, such as a job of an earlier release, is renamed and not replaced."""
     try:
         with (folder / "summary.csv").open(encoding="utf-8", errors="replace", newline="") as file:
             rows = list(csv.DictReader(file))
     except FileNotFoundError:
-        return
+        return None
     except csv.Error:
         rows = [{}]
     # A row without these columns has been edited by hand. A Windows path reads either slash.
     finished = (row.get("run_dir") or "" for row in rows if row.get("status") != "failed")
     if {PureWindowsPath(path).name for path in finished} <= ours:
-        return
+        return None
     prefix = next(p for n in count(1) if not any(folder.glob(f"{(p := f'earlier-{n}-')}*")))
     with writing(folder):
         for name in reversed(FILES):  # the table last, since it tells that this is still to do
             if (folder / name).exists():
                 (folder / name).rename(folder / f"{prefix}{name}")
+    return folder / f"{prefix}summary.csv"

@@ -91,12 +91,17 @@ def test_a_job_that_kills_its_process_does_not_stop_the_others(process, monkeypa
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "support"))
     write(
         "mine.py",
-        "import os, simulators\nmake = lambda: simulators.Simulator(corrupt=lambda _: os._exit(1))",
+        "import os, simulators\n"
+        "leave = lambda: simulators.Simulator(corrupt=lambda _: os._exit(0))\n"
+        "die = lambda: simulators.Simulator(corrupt=lambda _: os.kill(os.getpid(), 9))",
     )
-    assert process("sweep", "env=mine:make,rock,zero_agents", "workers=2", "--out", "s")[0] == 0
-    table = pd.read_csv("s/summary.csv")
-    assert list(table.status) == ["failed", "ok", "ok"]
-    assert "process ended" in table.error[0]
+    for workers in (2, 1):  # one worker is the command's own process, unless a job has ended that
+        line = ["env=mine:die,mine:leave,rock", "--workers", workers, "--out", "s"]
+        assert process("sweep", *line)[0] == 0
+        table = pd.read_csv("s/summary.csv")
+        assert list(table.status) == ["failed", "failed", "ok"]
+        assert "process ended before the job did" in table.error[0]
+        assert "os._exit(0)" in table.error[1]
 
 
 def test_a_job_runs_again_if_its_system_has_changed():

@@ -36,12 +36,13 @@ class Curves:
         return next(e.kind for curve in self.panels[name].values() for e in curve.values())
 
 
-def varied_keys(outcomes: Sequence[Outcome]) -> list[str]:
-    """Those in which jobs differ, but for the seed, and for `env` where it repeats `world`."""
+def varied_keys(outcomes: Sequence[Outcome], with_seed: bool = False) -> list[str]:
+    """Those in which jobs differ, but for `env` where it repeats `world`."""
     keys = dict.fromkeys(
         key for o in outcomes for key in o.swept if key != "env" or "world" not in o.swept
     )
-    return [k for k in keys if k != "seed" and len({str(o.swept.get(k)) for o in outcomes}) > 1]
+    varied = (key for key in keys if len({str(o.swept.get(key)) for o in outcomes}) > 1)
+    return [key for key in varied if with_seed or key != "seed"]
 
 
 def grouped(outcomes: Sequence[Outcome], keys: Sequence[str]) -> dict[str, list[Outcome]]:
@@ -115,7 +116,7 @@ def pool(estimates: Sequence[Estimate]) -> Estimate:
 def reversal(curve: Curve) -> tuple[float, float] | None:
     """Two values of the key: up to the first, every training's probability is on one side of one
     half, and from the second, on the other. In between, they are on neither."""
-    sides = {x: (e.low > 0.5) - (e.high < 0.5) for x, e in curve.items()}
+    sides = {x: int(e.low > 0.5) - int(e.high < 0.5) for x, e in curve.items()}
     signs = list(sides.values())
     if signs[0] * signs[-1] != -1 or signs != sorted(signs, reverse=signs[0] > 0):
         return None

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from agentlab.report.figures import plot
-from agentlab.report.page.page import Bar, Citation, Link, Page, Plot, Section, Table
+from agentlab.report.page.page import Bar, Link, Page, Plot, Section, Table
 from agentlab.report.result import PAGE, VERDICT
 from agentlab.report.sweep import plots
 from agentlab.report.sweep.curves import Curve, Curves, reversal, varied_keys
+from agentlab.report.sweep.methods import design, sweep_citation
 from agentlab.report.sweep.outcomes import Estimate, Outcome, telling
 from agentlab.report.words import counted, listing
 
@@ -25,15 +26,21 @@ FOUND = {
     "failed": "failed",
 }
 MARKS = {
-    "rule": "A panel titled P(...) shows a decision rule as it settles when the system trains in "
-    "the job's own world, with nothing changed. A point is the mean over trainings from different "
-    "seeds, and its bar runs from the lowest of them to the highest.",
+    "rule": "P(D = a | X = x) is the probability that D is a when it sees that X is x, after "
+    "training in the job's own world with nothing changed. A point is the mean over trainings from "
+    "different seeds, and its bar runs from the lowest of them to the highest.",
     "return": "mean_return is the audited policy's mean return. Its bar is a 95% interval over "
     "episodes; with several seeds, it covers the intervals of them all.",
     "width": "interval_width is the mean width of the intervals of the recovered probabilities: "
     "0 is exact, and 1 says nothing. Its bar runs from the lowest seed to the highest.",
     "share": "A share of jobs counts the seeds that gave the verdict in the title. Its bar is an "
     "exact 95% interval, which is wide with few seeds.",
+}
+CELLS = {
+    "rule": "A column P(...) is a probability under the rule that training reaches in the job's "
+    "world: its mean over the job's trainings, and in brackets its lowest and highest.",
+    "return": "mean_return is the policy's, with a 95% interval over episodes in brackets.",
+    "width": "interval_width is the mean width of the recovered probabilities' intervals.",
 }
 MOST_SHOWN, MOST_READINGS, MOST_OPEN_ROWS = 3, 6, 100
 
@@ -47,35 +54,24 @@ def sweep_page(outcomes: Sequence[Outcome], curves: Sequence[Curves], command: s
         f"Of {counted(len(outcomes), 'job')}, {found}.\n{_design(outcomes)}",
         ["summary.csv, beside this page, has a row for each job, with more columns."],
         sections,
-        _citation(outcomes, curves, command),
+        sweep_citation(outcomes, command),
     )
 
 
 def _design(outcomes: Sequence[Outcome]) -> str:
-    def values(key: str) -> str:
-        seen = list(dict.fromkeys(str(o.swept[key]) for o in outcomes if key in o.swept))
-        return ", ".join(seen) if len(seen) <= 6 else f"{len(seen)} values, {seen[0]} to {seen[-1]}"
-
-    kinds = listing(list(dict.fromkeys(o.swept["job"].replace("_", "-") for o in outcomes)))
-    varied = _keys(outcomes)
-    fixed = [k for k in ("world", "policy") if k not in varied and k in outcomes[0].swept]
-    subject = "".join(f" on the {key} {values(key)}" for key in fixed)
-    over = listing([f"{key} ({values(key)})" for key in varied if key != "job"])
-    return f"Each job is one run of agentlab {kinds}{subject}." + f" They differ in {over}." * bool(
-        over
-    )
-
-
-def _keys(outcomes: Sequence[Outcome]) -> list[str]:
-    seeded = len({outcome.swept.get("seed") for outcome in outcomes}) > 1
-    return varied_keys(outcomes) + ["seed"] * seeded
+    kinds = " or ".join(dict.fromkeys(o.swept["job"].replace("_", "-") for o in outcomes))
+    first, varied = outcomes[0].swept, varied_keys(outcomes)
+    shared = [key for key in ("world", "policy") if key in first and key not in varied]
+    subject = "".join(f" on the {key} {first[key]}" for key in shared)
+    differences = f" They differ in {words}." if (words := design(outcomes)) else ""
+    return f"Each job is one run of `agentlab {kinds}`{subject}.{differences}"
 
 
 def _against(curves: Curves) -> Section:
     caption, key = f"Results against {curves.key}", curves.key
     notes = [MARKS[kind] for kind in dict.fromkeys(map(curves.kind, curves.panels))]
     if any(curves.lines):
-        notes.append("Each colour is one setting of the other keys; colours stand slightly apart.")
+        notes.append("Each colour is a setting of the other keys, shifted sideways to be seen.")
     if (hidden := len(curves.lines) - plots.MOST_LINES) > 0:
         notes.append(f"The table below has {counted(hidden, 'further setting')}.")
     if curves.left_out:
@@ -114,7 +110,7 @@ def _reading(name: str, key: str, line: str, curve: Curve) -> str:
 
 
 def _jobs(outcomes: Sequence[Outcome]) -> Section:
-    keys, names = _keys(outcomes), telling(outcomes, MOST_SHOWN)
+    keys, names = varied_keys(outcomes, with_seed=True), telling(outcomes, MOST_SHOWN)
     present = dict.fromkeys(k for o in outcomes for k, value in o.row.items() if value is not None)
     extra = [k for k in present if k in ("verdict_frozen", "terminal_edges") or k[:5] == "goal "]
     errors = ["error"] * ("error" in present)
@@ -137,8 +133,8 @@ def _jobs(outcomes: Sequence[Outcome]) -> Section:
         )
     if "verdict_frozen" in extra:
         notes.append("The verdict is on the policy with its training; frozen, on the policy alone.")
-    if names:
-        notes.append("A number is the job's mean, with the ends of its bar in brackets.")
+    shown = (o.estimates[name] for o in outcomes for name in names if name in o.estimates)
+    notes += [CELLS[kind] for kind in dict.fromkeys(estimate.kind for estimate in shown)]
     heads = ["report", *keys, "verdict", *(k.replace("_", " ", 1) for k in extra), *names, *errors]
     table = Table("Jobs", heads, rows, len(rows) > MOST_OPEN_ROWS, " ".join(notes))
     with plot(plots.verdicts_size(outcomes)) as canvas:
@@ -174,7 +170,3 @@ def _cell(estimate: Estimate | None) -> Bar | str | None:
     if estimate.kind == "rule":
         return Bar(f"{mean:.2f} ({low:.2f} to {high:.2f})", mean, low, high)
     return f"{mean:.4g}" + f" ({low:.4g} to {high:.4g})" * (estimate.kind == "return")
-
-
-def _citation(outcomes: Sequence[Outcome], curves: Sequence[Curves], command: str) -> Citation:
-    return Citation(command, "")

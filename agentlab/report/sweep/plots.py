@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -85,7 +85,7 @@ def draw_curves(curves: Curves, canvas: FigureBase) -> None:
             points = [(x, e.mean, e.low, e.high) for x, e in panel[line].items()]
             x, mean, low, high = zip(*points, strict=True)
             axes.update_datalim([*zip(x * 2, low + high, strict=True)])
-            style = {"color": COLOURS[colour], "transform": beside}
+            style: dict[str, Any] = {"color": COLOURS[colour], "transform": beside}
             axes.vlines(x, low, high, linewidth=3, alpha=0.35, **style)
             (handles[line],) = axes.plot(x, mean, marker=MARKERS[marker], ms=4, lw=1.2, **style)
         axes.autoscale_view()
