@@ -13,7 +13,6 @@ EXAMPLES = """examples:
   agentlab sweep --config-dir conf +experiment=mine hydra/launcher=submitit_slurm
 
 Run the same command again to do only the jobs that are missing."""
-MOST_SHOWN, MOST_READINGS = 40, 4
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,24 +39,11 @@ def run(overrides: list[str], workers: int | None = None, **options: Any) -> Non
     if workers is not None:
         overrides = [*overrides, f"workers={workers}"]
     table = agentlab.sweep(*overrides, progress=True, **options)
-    estimates = table.filter(regex=r"^(P\(|mean_return|interval_width)").columns
-    shown = table.drop(columns=["error", "run_dir", "job_dir", *estimates])
-    for name in table.attrs["telling"]:
-        shown[name] = table[name].map("{:.2f}".format, na_action="ignore")
-    shown = shown.dropna(axis=1, how="all")
-    if "env" in shown and "world" in shown and "policy" not in shown:
-        shown = shown.drop(columns="env")
-    print(shown.astype(object).fillna("").to_string(index=False, max_rows=MOST_SHOWN))
-    failed = table[table["status"] != "ok"]
-    for error, count in failed["error"].value_counts().head(5).items():
-        print(f"{count} failed: {error}")
-    for reading in table.attrs["readings"][:MOST_READINGS]:
-        print(reading)
-    if earlier := table.attrs["earlier"]:
-        print(f"The folder's last table lists other jobs, so it is kept as {earlier}")
+    failed = (table["status"] != "ok").sum()
     jobs = "1 job" if len(table) == 1 else f"{len(table)} jobs"
+    print(table.attrs["text"])
     print(
-        f"{jobs}, {table.attrs['ran']} run now, {len(failed)} failed. "
+        f"{jobs}, {table.attrs['ran']} run now, {failed} failed. "
         f"Table: {table.attrs['folder'] / 'summary.csv'}\n"
         f"Plots and links to the jobs: {table.attrs['folder'] / 'report.html'}"
     )

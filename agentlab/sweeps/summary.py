@@ -13,25 +13,47 @@ from agentlab.errors import writing
 from agentlab.report.result import PAGE
 from agentlab.report.sweep.curves import all_curves
 from agentlab.report.sweep.outcomes import Outcome, summary_table, telling
-from agentlab.report.sweep.page import readings_of, sweep_page
+from agentlab.report.sweep.page import readings_of, sweep_page, verdicts_plot
 from agentlab.report.sweep.plots import save_summary
 from agentlab.report.tables import write_csv
-from agentlab.runs.folder import REPORT, write_text
+from agentlab.runs.folder import REPORT, write_bytes, write_text
 from agentlab.sweeps.jobs import FILES, Placed, failed
 
-MOST_TELLING = 2
+MOST_ROWS, MOST_TELLING, MOST_ERRORS, MOST_READINGS = 40, 2, 5, 4
 
 
 def summarise(jobs: Sequence[Placed], folder: Path, command: str) -> pd.DataFrame:
+    """The table. Its `attrs["text"]` is what the command prints."""
     outcomes = [_outcome(placed) for placed in jobs]
     table, curves = summary_table(outcomes), all_curves(outcomes)
     earlier = _keep_earlier(folder, {placed.folder.name for placed in jobs})
     write_csv(table, folder / "summary.csv")
-    save_summary(outcomes, curves, folder / "summary.png", folder / "summary.pdf")
-    write_text(folder / PAGE, sweep_page(outcomes, curves, command).html())
-    readings = [reading for some in curves for reading in readings_of(some)]
-    table.attrs.update(telling=telling(outcomes, MOST_TELLING), readings=readings, earlier=earlier)
+    verdicts, png, pdf = verdicts_plot(outcomes), folder / "summary.png", folder / "summary.pdf"
+    if curves or verdicts.pdf is None:
+        save_summary(outcomes, curves, png, pdf)
+    else:  # it is the only plot
+        write_bytes(png, verdicts.png)
+        write_bytes(pdf, verdicts.pdf)
+    write_text(folder / PAGE, sweep_page(outcomes, curves, verdicts, command).html())
+    errors = table["error"].value_counts().head(MOST_ERRORS)
+    lines = [_brief(table, outcomes), *(f"{n} failed: {error}" for error, n in errors.items())]
+    lines += [reading for some in curves for reading in readings_of(some)][:MOST_READINGS]
+    if earlier:
+        lines.append(f"The folder's last table lists other jobs, so it is kept as {earlier}")
+    table.attrs["text"] = "\n".join(lines)
     return table
+
+
+def _brief(table: pd.DataFrame, outcomes: Sequence[Outcome]) -> str:
+    estimates = table.filter(regex=r"^(P\(|mean_return|interval_width)").columns
+    shown = table.drop(columns=["error", "run_dir", "job_dir", *estimates])
+    shown["verdict"] = [None if o.verdict == "failed" else o.verdict for o in outcomes]
+    for name in telling(outcomes, MOST_TELLING):
+        shown[name] = table[name].map("{:.2f}".format, na_action="ignore")
+    shown = shown.dropna(axis=1, how="all")
+    if "env" in shown and "world" in shown and "policy" not in shown:
+        shown = shown.drop(columns="env")
+    return shown.astype(object).where(shown.notna(), "").to_string(index=False, max_rows=MOST_ROWS)
 
 
 def _outcome(placed: Placed) -> Outcome:

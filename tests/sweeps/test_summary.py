@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from agentlab import InputError, load_run, sweep
 from agentlab.report.sweep.curves import all_curves, reversal
 from agentlab.report.sweep.outcomes import MOST_ESTIMATES, Estimate, Outcome, summary_table
-from agentlab.report.sweep.page import sweep_page
+from agentlab.report.sweep.page import sweep_page, verdicts_plot
 from agentlab.report.sweep.plots import draw_curves
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -83,7 +83,7 @@ def test_every_numeric_key_gets_a_plot_and_no_other_key_does():
     ]
     by_key = {curves.key: curves for curves in all_curves(jobs)}
     assert list(by_key) == ["n", "x"]
-    shares = by_key["n"].panels["share of jobs: agent"].values()
+    shares = by_key["n"].panels["share with the verdict agent"].values()
     assert {(n, e.mean) for curve in shares for n, e in curve.items()} == {(1, 0), (100, 1)}
 
 
@@ -117,7 +117,7 @@ def test_users_words_stay_text_on_the_page():
     jobs = [outcome([x, 1 - x], values=["l", evil], x=x, world=evil) for x in (0, 1)]
     error = {"status": "failed", "error": evil}
     jobs.append(Outcome.of({**jobs[0].swept, "x": 2}, Path("jobs/b"), error, None))
-    page = sweep_page(jobs, all_curves(jobs), evil).html()
+    page = sweep_page(jobs, all_curves(jobs), verdicts_plot(jobs), evil).html()
     assert (evil in page, "2 found an agent and 1 failed" in page) == (False, True)
 
 

@@ -1,3 +1,5 @@
+import os
+import re
 from pathlib import Path
 
 import gymnasium
@@ -8,6 +10,9 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from agentlab import discover, load_run, make_world, sweep, write_world
+from agentlab.sweeps.jobs import RUNNING, failed, place
+from agentlab.sweeps.launch import launch
+from agentlab.sweeps.plan import plan_sweep
 
 CONTRACT = [
     "status",
@@ -67,7 +72,8 @@ def test_an_audit_sweep_takes_environments_and_runs_again_for_new_statistics(com
     table = pd.read_csv("s/summary.csv")
     assert list(table.verdict_frozen) == ["not_agent"] * 2
     assert table.mean_return[0] > 0 > table.mean_return[1]
-    assert "0 run now" in command(*line)[1]
+    again = command(*line)[1]
+    assert ("0 run now" in again, "not_run" in again, " undecided" in again) == (True, True, False)
     env.obs_rms.mean += 1
     env.save("vecnormalize.pkl")
     assert "2 run now" in command(*line)[1]
@@ -95,13 +101,21 @@ def test_a_job_that_kills_its_process_does_not_stop_the_others(process, monkeypa
         "leave = lambda: simulators.Simulator(corrupt=lambda _: os._exit(0))\n"
         "die = lambda: simulators.Simulator(corrupt=lambda _: os.kill(os.getpid(), 9))",
     )
-    for workers in (2, 1):  # one worker is the command's own process, unless a job has ended that
-        line = ["env=mine:die,mine:leave,rock", "--workers", workers, "--out", "s"]
-        assert process("sweep", *line)[0] == 0
-        table = pd.read_csv("s/summary.csv")
-        assert list(table.status) == ["failed", "failed", "ok"]
-        assert "process ended before the job did" in table.error[0]
-        assert "os._exit(0)" in table.error[1]
+    assert process("sweep", "env=mine:die,mine:leave,rock", "workers=2", "--out", "s")[0] == 0
+    table = pd.read_csv("s/summary.csv")
+    assert list(table.status) == ["failed", "failed", "ok"]
+    assert "process ended before the job did" in table.error[0]
+    assert "os._exit(0)" in table.error[1]
+
+
+def test_a_job_that_ended_the_command_runs_in_another_process_next_time():
+    write("whose.py", "import os\ndef make(): raise OSError(os.getpid())")
+    plan = plan_sweep(["env=whose:make", "workers=1"], [], [], None)
+    (job,) = place(plan.jobs, Path.cwd())
+    for row, here in ((failed("once"), True), (RUNNING, False)):
+        job.record(row)
+        launch(plan, [job], Path.cwd(), lambda: None)
+        assert (int(re.search(r"OSError\((\d+)", job.row()["error"])[1]) == os.getpid()) is here
 
 
 def test_a_job_runs_again_if_its_system_has_changed():
@@ -144,6 +158,9 @@ def test_submitit(process):
     [
         ("env=mouse sede=1,2", "no setting 'sede'"),
         ("env=mouse seed=0,abc", "'seed'"),
+        ("env=mouse seed=0,1.5", "'seed'"),
+        ("env=mouse budget=1,2", "budget"),
+        ("env=mouse env.icines=0.1,0.2", "no setting 'env.icines'"),
         ("env=mouse,rock env.iciness=0.5", "env.iciness"),
         ("env=mouse,mose", "did you mean 'mouse'"),
         ("env=mouse job=discovery", "did you mean 'discover'"),

@@ -100,7 +100,8 @@ def _pooled(
             point[name].append(job.estimates[name])
         if with_share and job.verdict != "not_run":
             found = float(job.verdict == (positive := POSITIVE[job.swept["job"]]))
-            point[f"share of jobs: {positive}"].append(Estimate("share", found, found, found))
+            name = f"share with the verdict {positive}"
+            point[name].append(Estimate("share", found, found, found))
     return {x: {name: pool(some) for name, some in samples[x].items()} for x in sorted(samples)}
 
 

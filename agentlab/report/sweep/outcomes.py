@@ -17,6 +17,7 @@ COUNTS = ("n_agents", "n_undecided", "trainings")
 COLUMNS = ("status", "error", "verdict", *COUNTS, "seconds", "run_dir", "job_dir", "terminal_edges")
 MOST_ESTIMATES = 200
 """In the table. One rule can have thousands of probabilities."""
+WITHOUT_TRAINING = ("frozen", "goals")
 
 Kind = Literal["rule", "return", "width", "share"]
 
@@ -54,9 +55,11 @@ class Outcome:
 
     @property
     def verdict(self) -> str:
+        """As readers are told it: a test that was not run is not undecided."""
         if self.row["status"] != "ok":
             return "failed"
-        return str(self.row.get("verdict") or "not_run")
+        skipped = self.swept["job"] == "audit" and self.settings.get("only") in WITHOUT_TRAINING
+        return "not_run" if skipped else str(self.row["verdict"])
 
     @property
     def job_dir(self) -> str:
@@ -101,12 +104,14 @@ def _estimates(report: Record) -> Iterator[tuple[str, Estimate]]:
 
 
 def most_varied(estimates: Iterable[Mapping[str, Estimate]], most: int) -> list[str]:
-    """The names of the `most` whose means differ most, in the order in which they come."""
+    """The names of the `most` whose means differ most, in the order in which they come. Of two
+    that differ alike, the larger says more: it is what a rule does, not what it never does."""
     means = defaultdict(list)
     for some in estimates:
         for name, estimate in some.items():
             means[name].append(estimate.mean)
-    kept = set(sorted(means, key=lambda name: min(means[name]) - max(means[name]))[:most])
+    rank = {name: (round(max(m) - min(m), 2), max(m)) for name, m in means.items()}
+    kept = set(sorted(rank, key=rank.__getitem__, reverse=True)[:most])
     return [name for name in means if name in kept]
 
 

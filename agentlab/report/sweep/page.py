@@ -33,8 +33,8 @@ MARKS = {
     "episodes; with several seeds, it covers the intervals of them all.",
     "width": "interval_width is the mean width of the intervals of the recovered probabilities: "
     "0 is exact, and 1 says nothing. Its bar runs from the lowest seed to the highest.",
-    "share": "A share of jobs counts the seeds that gave the verdict in the title. Its bar is an "
-    "exact 95% interval, which is wide with few seeds.",
+    "share": "A share is of the jobs that finished: the rest gave another verdict, or were "
+    "undecided. Its bar is an exact 95% interval, which is wide with few seeds.",
 }
 CELLS = {
     "rule": "A column P(...) is a probability under the rule that training reaches in the job's "
@@ -45,10 +45,12 @@ CELLS = {
 MOST_SHOWN, MOST_READINGS, MOST_OPEN_ROWS = 3, 6, 100
 
 
-def sweep_page(outcomes: Sequence[Outcome], curves: Sequence[Curves], command: str) -> Page:
+def sweep_page(
+    outcomes: Sequence[Outcome], curves: Sequence[Curves], verdicts: Plot, command: str
+) -> Page:
     counts = Counter(outcome.verdict for outcome in outcomes)
     found = listing([f"{counts[name]:,} {words}" for name, words in FOUND.items() if counts[name]])
-    sections = [*map(_against, curves), _jobs(outcomes)]
+    sections = [*map(_against, curves), Section("The jobs", extras=[_jobs(outcomes), verdicts])]
     return Page(
         "agentlab sweep",
         f"Of {counted(len(outcomes), 'job')}, {found}.\n{_design(outcomes)}",
@@ -109,7 +111,7 @@ def _reading(name: str, key: str, line: str, curve: Curve) -> str:
     )
 
 
-def _jobs(outcomes: Sequence[Outcome]) -> Section:
+def _jobs(outcomes: Sequence[Outcome]) -> Table:
     keys, names = varied_keys(outcomes, with_seed=True), telling(outcomes, MOST_SHOWN)
     present = dict.fromkeys(k for o in outcomes for k, value in o.row.items() if value is not None)
     extra = [k for k in present if k in ("verdict_frozen", "terminal_edges") or k[:5] == "goal "]
@@ -136,15 +138,17 @@ def _jobs(outcomes: Sequence[Outcome]) -> Section:
     shown = (o.estimates[name] for o in outcomes for name in names if name in o.estimates)
     notes += [CELLS[kind] for kind in dict.fromkeys(estimate.kind for estimate in shown)]
     heads = ["report", *keys, "verdict", *(k.replace("_", " ", 1) for k in extra), *names, *errors]
-    table = Table("Jobs", heads, rows, len(rows) > MOST_OPEN_ROWS, " ".join(notes))
+    return Table("Jobs", heads, rows, len(rows) > MOST_OPEN_ROWS, " ".join(notes))
+
+
+def verdicts_plot(outcomes: Sequence[Outcome]) -> Plot:
     with plot(plots.verdicts_size(outcomes)) as canvas:
         plots.draw_verdicts(outcomes, canvas)
         note = (
             "A row holds the jobs of one setting. Left: how many gave each verdict. Right: how "
             "long each took."
         )
-        figure = Plot.from_figure("Verdicts and times", canvas, note)
-    return Section("The jobs", extras=[table, figure])
+        return Plot.from_figure("Verdicts and times", canvas, note)
 
 
 def _link(number: int, outcome: Outcome) -> Link | str:
