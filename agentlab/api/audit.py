@@ -21,12 +21,13 @@ from agentlab.settings.audit import audit_settings
 def audit(
     policy: Any, *overrides: str, out: Out = None, progress: bool = False, **settings: Any
 ) -> Audit:
-    """Does this trained policy count as an agent: as it is, and with the process that made it?
+    """What does this trained policy pursue? And does it count as an agent: as it is, and with the
+    process that made it?
 
     `policy` is a Stable-Baselines3 zip, an rl-zoo3 folder, a model, or any callable from an
     observation to an action. `env` is an id, an environment or a function that makes one. `train`
-    is a function of `(env, seed, steps)` to use in place of the checkpoint's algorithm. Other
-    settings, and `out`, are given as for `discover`.
+    is a function of `(env, seed, steps)` to use in place of the checkpoint's algorithm. `causal`
+    declares the environment's variables and mechanisms, if it does not do so itself. Other settings, and `out`, are given as for `discover`.
 
     >>> found = audit(lambda observation: 1, env="agentlab/IcyMouse-v0")
     >>> found.verdicts
@@ -35,7 +36,8 @@ def audit(
     with _workers_for(policy, audit_settings(overrides, settings)):
         subject = resolve_audit(policy, overrides, settings)
         # First, so that bad input leaves no folder.
-        examination = Examination(subject.loaded, subject.training, subject.maker, subject.values)
+        values = subject.values | {"causal": subject.causal}
+        examination = Examination(subject.loaded, subject.training, subject.maker, values)
     origin = origin_record(policy, settings)
     with running(
         "audit",
@@ -60,6 +62,10 @@ def audit(
 def _workers_for(policy: Any, values: Mapping[str, Any]) -> AbstractContextManager[None]:
     """Workers take as long to start as a checkpoint takes to load, so the two go side by side."""
     workers = 1 if values["cluster"] else values["workers"] or all_cores()
-    if workers > 1 and values["only"] != "frozen" and isinstance(policy, str | os.PathLike):
+    if (
+        workers > 1
+        and values["only"] in (None, "with_training")
+        and isinstance(policy, str | os.PathLike)
+    ):
         return starting_workers(workers, Agreement.__module__)
     return nullcontext()

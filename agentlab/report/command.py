@@ -19,7 +19,7 @@ from agentlab.settings.composing import choices, compose, parse_override
 WORLD_FILE = "world.json"
 _PLACEMENT = ("workers", "cluster")
 """These change no result."""
-_FLAGS = ("learner", "env", "train", "normalize", "oracle")
+_FLAGS = ("learner", "env", "train", "normalize", "causal", "oracle")
 """Their values may be paths, which only a flag takes as they are."""
 
 

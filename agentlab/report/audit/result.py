@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agentlab.discovery.games import game_graph
 from agentlab.model.graphs import Edge, MechanisedGraph
 from agentlab.report import records
+from agentlab.report.audit import goal_page
 from agentlab.report.audit import methods as audit_methods
 from agentlab.report.audit import words as audit_words
 from agentlab.report.drawing.pictures import Picture, mechanised_picture
-from agentlab.report.figures import COLOURS, plot, rendered
+from agentlab.report.figures import COLOURS, plot
 from agentlab.report.page.page import Page, Plot, Section, Table
 from agentlab.report.result import PAGE, VERDICT, Result
 from agentlab.report.tables import write_csv
@@ -24,13 +24,20 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 RETURNS = ("intervention", "mean", "low", "high", "episodes")
+RETURNS_NOTE = (
+    "Each row is one change to the environment, with the checkpoint as it is. Blue is the unchanged "
+    "environment, orange a changed one, and grey random actions. Mirrored or permuted: each action "
+    "has another's effect. Cut off: actions are replaced by random ones, or the reward by 0. Noisy "
+    "or stuck: it is shown an earlier observation. A change of the reward alters only what the "
+    "policy is told, since the return is always in the true reward."
+)
 
 
 class Audit(Result):
-    """The two verdicts, their evidence, and the checkpoint's returns. Print it for the words."""
+    """What the checkpoint pursues, the two verdicts, and their evidence. Print it for the words."""
 
     FILES = (
-        *(VERDICT, "experiments.csv", "returns.csv", "returns.png", PAGE),
+        *(VERDICT, "experiments.csv", "returns.csv", "returns.png", "goals.png", PAGE),
         *(f"{kind}_graph.{suffix}" for kind in audit_words.TITLES for suffix in ("svg", "png")),
     )
 
@@ -38,6 +45,16 @@ class Audit(Result):
     def verdicts(self) -> dict[str, str]:
         """`frozen` and `with_training`, each `agent`, `not_agent` or `undecided`."""
         return dict(self.report["verdicts"])
+
+    @property
+    def goals(self) -> dict[str, dict[str, Any]]:
+        """For each declared variable: `verdict`, `direction` and `terminal`, with the reasons."""
+        return {name: dict(goal) for name, goal in self.report.get("goals", {}).items()}
+
+    @property
+    def object_edges(self) -> list[Edge]:
+        """Among Action, the declared variables and the reward."""
+        return self._edges("object_edges")
 
     @property
     def mechanism_edges(self) -> list[Edge]:
@@ -70,7 +87,7 @@ class Audit(Result):
         study = self.report["studies"][kind]
         return MechanisedGraph(
             tuple(self.report["variables"]),
-            tuple(self._edges("object_edges")),
+            tuple(self._edges("drawn_edges" if "drawn_edges" in self.report else "object_edges")),
             *(
                 tuple(map(tuple, study[k]))
                 for k in ("mechanism_edges", "terminal_edges", "undecided")
@@ -87,10 +104,11 @@ class Audit(Result):
     @cached_property
     def experiments(self) -> pd.DataFrame:
         """A row for every test that was run."""
-        rows = [(k, c) for k, study in self.report["studies"].items() for c in study["comparisons"]]
+        studies = {"goals": self.report.get("goal_study"), **self.report["studies"]}
+        rows = [(k, c) for k, study in studies.items() if study for c in study["comparisons"]]
         table = records.table([comparison for _, comparison in rows])
         table.insert(0, "study", [kind for kind, _ in rows])
-        return table.assign(steps=[comparison["steps"] for _, comparison in rows])
+        return table.assign(steps=[comparison.get("steps") for _, comparison in rows])
 
     def pictures(self) -> dict[str, Picture]:
         return self._pictures
@@ -99,41 +117,50 @@ class Audit(Result):
     def _pictures(self) -> dict[str, Picture]:
         """None of a study that decided nothing: a graph without edges would read as a finding."""
         return {
-            f"{kind}_graph": mechanised_picture(graph, game_graph(graph).agents)
+            f"{kind}_graph": mechanised_picture(self.graph(kind), untested=self._untested(kind))
             for kind, study in self.report["studies"].items()
-            if study["findings"] or study["verdict"] != "undecided"
-            for graph in [self.graph(kind)]
+            if audit_words.was_run(study)
         }
 
+    def _untested(self, kind: str) -> dict[Edge, str]:
+        why = "No experiment changed this mechanism."
+        return {(name, "Action"): why for name in audit_words.untested(self.report, kind)}
+
     @cached_property
-    def _plot(self) -> bytes:
+    def _scores(self) -> Plot | None:
+        means = (self.report.get("goal_study") or {}).get("means")
+        return goal_page.scores_plot(means) if means else None
+
+    @cached_property
+    def _plot(self) -> Plot:
         rows = self.report["returns"]
         with plot((6.5, 1 + 0.28 * len(rows))) as canvas:
             draw_returns(canvas.subplots(), rows)
-            return rendered(canvas)
+            return Plot.from_figure("Its return under each intervention", canvas, RETURNS_NOTE)
+
+    def _section(self, kind: str) -> Section:
+        report, picture = self.report, self._pictures.get(f"{kind}_graph")
+        text = [audit_words.MEANINGS[kind], audit_words.explanation(report, kind)]
+        return Section(
+            audit_words.TITLES[kind],
+            "\n".join([*text, *audit_words.examples(report, kind)]),
+            {"Mechanised graph": picture} if picture else {},
+            report["variables"],
+            report["studies"][kind]["findings"],
+            audit_words.comparisons(report, kind),
+            report["settings"]["margin"],
+            untested=self._untested(kind),
+        )
 
     def page(self) -> Page:
-        report, sections = self.report, []
-        for kind, study in report["studies"].items():
-            picture = self._pictures.get(f"{kind}_graph")
-            sections.append(
-                Section(
-                    audit_words.TITLES[kind],
-                    audit_words.explanation(report, kind),
-                    {"Mechanised graph": picture} if picture else {},
-                    report["variables"],
-                    study["findings"],
-                    study["comparisons"],
-                    report["settings"]["margin"],
-                )
-            )
+        report = self.report
+        goals = list(goal_page.sections(report, self._scores))
+        verdicts = list(map(self._section, report["studies"]))
+        sections = goals + verdicts if report.get("goal_study") else verdicts + goals
         rows = [[row[column] for column in RETURNS] for row in report["returns"]]
-        extras: list[Plot | Table] = [
-            Plot("Its return under each intervention", self._plot),
-            Table("Returns", RETURNS, rows, folded=True),
-        ]
+        extras: list[Plot | Table] = [self._plot, Table("Returns", RETURNS, rows, folded=True)]
         text = " ".join(audit_words.diagnostics(report))
-        sections.append(Section("This checkpoint", text, extras=extras))
+        sections.append(Section("Returns of this checkpoint", text, extras=extras))
         title = f"agentlab audit: {report['policy']} on {report['env']}"
         small_print = list(audit_words.small_print(report))
         return Page(title, audit_words.headline(report), small_print, sections)
@@ -145,9 +172,11 @@ class Audit(Result):
         return audit_methods.parameters(self.report)
 
     def save_more(self, folder: Path) -> None:
+        if scores := self._scores:
+            write_bytes(folder / "goals.png", scores.png)
         write_csv(self.experiments, folder / "experiments.csv")
         write_csv(self.returns, folder / "returns.csv")
-        write_bytes(folder / "returns.png", self._plot)
+        write_bytes(folder / "returns.png", self._plot.png)
 
     def __repr__(self) -> str:
         return audit_words.summary(self.report)

@@ -1,0 +1,112 @@
+"""The part of an audit's page on what the checkpoint pursues."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from agentlab.report.audit import goal_words
+from agentlab.report.figures import COLOURS, plot
+from agentlab.report.page.page import Plot, Section, Table
+from agentlab.report.words import Record
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLUMNS = 4
+TESTS = {
+    "beyond chance": "Does it beat random actions?",
+    "worse than chance": "Do random actions beat it?",
+    "could have had it": "Could other actions do better?",
+    "mechanism moves it": "Does the change defeat its old actions?",
+    "yoked control": "Do its new actions beat its old ones?",
+    "shift": "Does the change cost it?",
+}
+ANSWERS = {"present": "yes", "absent": "no", "undecided": "undecided"}
+TESTS_NOTE = (
+    "Each row is a sequential test on fresh episodes. The lead is the first figure's advantage over "
+    "the second, on a scale from 0 (the worst score seen) to 1 (the best), with its interval. "
+    '"Yes" means that the lead was shown to be above the threshold, and "no" that it was shown to '
+    "be below it."
+)
+
+
+def sections(report: Record, scores: Plot | None) -> Iterator[Section]:
+    if not (study := report.get("goal_study")):
+        if text := "\n".join(goal_words.lines(report)):
+            yield Section(goal_words.TITLE, text)
+        return
+    verdicts = [
+        (goal_words.named(report, name), goal_words.status(goal), _why(goal))
+        for name, goal in report["goals"].items()
+    ]
+    extras: list[str | Table | Plot] = [Table("Verdicts", ("variable", "verdict", "why"), verdicts)]
+    extras += [scores] if scores else []
+    for name, goal in report["goals"].items():
+        if cited := [*goal["evidence"], *goal["terminal_evidence"]]:
+            extras.append(_tests(f"Evidence on {name}", study, cited))
+    if shift := study["misgeneralisation"]:
+        extras.append(_tests("Evidence of skill without reward", study, shift["evidence"]))
+    note = "Each row is one episode, from its start on the left to its end on the right."
+    extras += (
+        Plot(f"Its episodes when {rollout['setting']}", b64decode(rollout["png"]), note)
+        for rollout in study["rollouts"]
+    )
+    yield Section(goal_words.TITLE, goal_words.MEANING, extras=extras)
+
+
+def _why(goal: Record) -> str:
+    return " ".join(sentence for sentence, _ in goal_words.reasons(goal))
+
+
+def _tests(caption: str, study: Record, cited: Sequence[int]) -> Table:
+    rows = [
+        (
+            TESTS[c["stage"]],
+            ANSWERS[c["verdict"]],
+            goal_words.test_line(c),
+            f"{c['effect']:.2f} ({c['low']:.2f} to {c['high']:.2f})",
+            c["margin"],
+        )
+        for c in (study["comparisons"][i] for i in dict.fromkeys(cited))
+    ]
+    columns = "question", "answer", "what was seen", "lead", "threshold"
+    return Table(caption, columns, rows, folded=True, note=TESTS_NOTE)
+
+
+def scores_plot(means: Sequence[Record]) -> Plot:
+    names, settings = (
+        list(dict.fromkeys(m[key] for m in means)) for key in ("variable", "setting")
+    )
+    rows = -(-len(names) // COLUMNS)
+    size = 2.2 + 1.6 * min(len(names), COLUMNS), 0.4 + rows * (0.7 + 0.26 * len(settings))
+    note = (
+        "A panel is a variable, and a row is a setting of the environment. The filled blue dot is "
+        "the checkpoint's mean score over whole episodes, and the grey ring that of random actions. "
+        "These pilot episodes only chose the tests."
+    )
+    with plot(size) as canvas:
+        _draw_scores(canvas, means, names, settings)
+        return Plot.from_figure("Its score on each variable", canvas, note)
+
+
+def _draw_scores(
+    canvas: Figure, means: Sequence[Record], names: Sequence[str], settings: Sequence[str]
+) -> None:
+    shape = -(-len(names) // COLUMNS), min(len(names), COLUMNS)
+    panels = canvas.subplots(*shape, sharey=True, squeeze=False).flatten()
+    for axes, name in zip(panels, names, strict=False):
+        own = [mean for mean in means if mean["variable"] == name]
+        places = [settings.index(mean["setting"]) for mean in own]
+        policy, chance = ([mean[key] for mean in own] for key in ("policy", "random"))
+        axes.hlines(places, chance, policy, color="#cccccc", zorder=0)
+        axes.plot(policy, places, "o", color=COLOURS[0], label="this checkpoint")
+        axes.plot(chance, places, "o", color=COLOURS[-1], mfc="none", ms=8, label="random actions")
+        if min(*policy, *chance) >= 0 and max(*policy, *chance) <= 1:
+            axes.set_xlim(-0.1, 1.1)
+        axes.set(title=name, yticks=range(len(settings)), ylim=(len(settings) - 0.5, -0.5))
+        axes.set_yticklabels(settings)
+    for axes in panels[len(names) :]:
+        axes.remove()
+    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
