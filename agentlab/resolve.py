@@ -90,7 +90,8 @@ def resolve(
             raise InputError(f"{name} is a system, which trains its own learners: name none")
         return Subject(name, {**config, "learner": None}, subject)
     if not own_learner:
-        if not own_model and IMPORTABLE.fullmatch(model := config["learner"].get("model") or ""):
+        model = (config["learner"] or {}).get("model") or ""
+        if not own_model and IMPORTABLE.fullmatch(model):
             own_model = import_object(model)
             if not callable(own_model):
                 raise InputError(f"a model is a function of (prompt, options), not {own_model!r}")
