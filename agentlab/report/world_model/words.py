@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 
 from agentlab.report.drawing import lettering
+from agentlab.report.language_model import words as model_words
 from agentlab.report.words import Record, counted, listing
 
 MOST_SHOWN = 60
@@ -97,6 +98,8 @@ def methods(report: Record) -> str:
     oracle, margin = report["settings"]["oracle"], report["settings"]["margin"]
     asked = f"{report['queries']:,} {'trainings' if 'trainings' in report else 'queries'}"
     how = f"the oracle {oracle} was asked again" if oracle else "the learner was fitted anew"
+    if "language_model" in report:
+        how = "the model was shown the shifted world in a fresh prompt"
     return (
         f"We recovered the causal model implied by the choices of {report['decision']}, following "
         "Richens and Everitt, Robust agents learn causal world models, arXiv:2402.10877. The "
@@ -113,6 +116,10 @@ def small_print(report: Record) -> Iterator[str]:
     agent = settings["oracle"] or settings["learner"]["name"]
     unit = "Trainings" if "trainings" in report else "Queries"
     yield f"Agent: {agent}. {unit}: {report['queries']:,}. Seed: {settings['seed']}."
+    if report.get("stopped") and not report["failure"]:
+        yield f"The recovery ended early: {report['stopped']}."
+    if "language_model" in report:
+        yield from (model_words.calls(report), model_words.scope(report))
     yield from report["assumptions"]
     yield "This is the model implied by behaviour, not a claim about the agent's insides."
 
