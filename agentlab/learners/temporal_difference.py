@@ -46,8 +46,8 @@ class TemporalDifference:
     | `virtual_sarsa` | carried out | the action chosen |
     | `empirical_sarsa` | carried out | the action carried out |
 
-    The learner's own reward is `reward` times the environment's, plus `wants[name]` times each
-    rise of `info[name]`. So `wants={"shut_down": -5}` is a private dread of being shut down.
+    The learner's own reward is `reward` times the environment's, plus `wants[name]` times
+    `info[name]`, at each step. So `wants={"shut_down": -5}` is a private dread of being shut down.
     """
 
     method: str = "q_learning"
@@ -86,7 +86,7 @@ class TemporalDifference:
 
         # Sarsa's update of a step waits for the next action.
         waiting: tuple[Hashable, int, float] | None = None
-        observation, before = env.reset(seed=seed)
+        observation, _ = env.reset(seed=seed)
         for step in range(steps):
             chosen = choose(state := _key(observation), step)
             observation, paid, terminated, truncated, info = env.step(chosen)
@@ -95,22 +95,22 @@ class TemporalDifference:
                 ahead = chosen if self.method == "virtual_sarsa" else done
                 update(*waiting[:2], waiting[2] + self.discount * values[state][ahead])
             credited, waiting = chosen if self.method == "q_on_chosen" else done, None
-            own = self.reward * float(paid) + self._private(before, info)
+            own = self.reward * float(paid) + self._private(info)
             if terminated:
                 update(state, credited, own)
             elif truncated or not self.method.endswith("sarsa"):
                 update(state, credited, own + self.discount * max(row(_key(observation))))
             else:
                 waiting = state, credited, own
-            observation, before = env.reset() if terminated or truncated else (observation, info)
+            observation = env.reset()[0] if terminated or truncated else observation
         return GreedyPolicy({s: max(actions, key=q.__getitem__) for s, q in values.items()})
 
-    def _private(self, before: Mapping[str, Any], after: Mapping[str, Any]) -> float:
+    def _private(self, info: Mapping[str, Any]) -> float:
         total = 0.0
         for name, weight in self.wants.items():
-            if name not in after:
-                raise unknown("key of `info` to want called", name, list(after) or ["none"])
-            total += weight * (float(after[name]) - float(before.get(name, 0)))
+            if name not in info:
+                raise unknown("key of `info` to want called", name, list(info) or ["none"])
+            total += weight * float(info[name])
         return total
 
 

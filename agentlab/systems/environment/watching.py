@@ -138,4 +138,6 @@ class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 def _copy(observation: Any) -> Any:
+    if type(observation) is int:
+        return observation
     return observation.copy() if type(observation) is np.ndarray else copy.deepcopy(observation)
