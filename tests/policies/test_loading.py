@@ -97,6 +97,15 @@ class Payload:
         return Path.touch, (Path("marker").absolute(),)
 
 
+@pytest.mark.parametrize("version", ["2.3.1", "2.9.1+cpu"])
+def test_a_torch_that_cannot_load_safely_is_given_no_file(monkeypatch, version):
+    trained().save("model")
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(version))
+    monkeypatch.delattr(torch, "load")
+    with pytest.raises(InputError, match=r"safely: upgrade to 2\.10"):
+        load("model.zip", env="CartPole-v1")
+
+
 def test_no_pickle_in_any_file_is_run():
     model = trained(env=VecNormalize(vector("CartPole-v1")))
     model.save("clean")

@@ -19,6 +19,9 @@ from agentlab.errors import InputError
 from agentlab.policies.sb3 import inert
 
 MOST_BYTES = 2**31
+SAFE_TORCH = "2.10"
+"""Before it, a crafted file can run code despite `weights_only` (CVE-2026-24747). pip lets a later
+install bring an older torch, with only a warning."""
 SBX = """{path} was saved by SBX, which pickles its JAX network into the zip, and no code in a \
 file is run. Load it yourself, with its own algorithm, and give a callable:
     model = sbx.PPO.load({path!r})
@@ -53,6 +56,10 @@ def begins_as_checkpoint(path: Path) -> bool:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
+    if torch.__version__ < SAFE_TORCH:  # it compares as a version, not as text
+        raise InputError(
+            f"torch {torch.__version__} cannot read {path} safely: upgrade to {SAFE_TORCH} or later"
+        )
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
