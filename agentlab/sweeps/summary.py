@@ -12,7 +12,7 @@ import pandas as pd
 from agentlab.errors import writing
 from agentlab.report.result import PAGE
 from agentlab.report.sweep.curves import all_curves
-from agentlab.report.sweep.outcomes import Outcome, summary_table, telling
+from agentlab.report.sweep.outcomes import AUDIT_TESTS, Outcome, summary_table, telling
 from agentlab.report.sweep.page import readings_of, sweep_page, verdicts_plot
 from agentlab.report.sweep.plots import save_summary
 from agentlab.report.tables import write_csv
@@ -47,7 +47,8 @@ def summarise(jobs: Sequence[Placed], folder: Path, command: str) -> pd.DataFram
 def _brief(table: pd.DataFrame, outcomes: Sequence[Outcome]) -> str:
     estimates = table.filter(regex=r"^(P\(|mean_return|interval_width)").columns
     shown = table.drop(columns=["error", "run_dir", "job_dir", *estimates])
-    shown["verdict"] = [None if o.verdict == "failed" else o.verdict for o in outcomes]
+    for column in shown.columns.intersection(list(AUDIT_TESTS)):
+        shown[column] = [outcome.shown(column) for outcome in outcomes]
     for name in telling(outcomes, MOST_TELLING):
         shown[name] = table[name].map("{:.2f}".format, na_action="ignore")
     shown = shown.dropna(axis=1, how="all")

@@ -137,3 +137,12 @@ def test_the_folder_of_an_earlier_release_loses_nothing():
     del before[Path("old/run.json")]
     assert {path: path.read_bytes() for path in before} == before
     assert load_run(job).verdict == "agent"
+
+
+def test_an_audits_goals_are_columns_and_what_was_not_run_says_so():
+    goal = {"verdict": "pursued", "direction": "less", "terminal": True}
+    report = {"verdicts": dict.fromkeys(["frozen", "with_training"], "undecided"), "versions": {}}
+    report |= {"goals": {"lava": goal}, "settings": {"only": "goals"}}
+    job = Outcome.of({"job": "audit"}, Path("jobs/a"), {"status": "ok"}, report)
+    assert (job.verdict, job.shown("verdict_frozen")) == ("not_run", "not_run")
+    assert summary_table([job]).filter(like="goal lava").iloc[0].tolist() == list(goal.values())

@@ -26,9 +26,9 @@ PURPOSES = {
 def sweep_citation(outcomes: Sequence[Outcome], command: str) -> Citation:
     finished = [outcome for outcome in outcomes if outcome.verdict != "failed"]
     versions = _merged(outcome.versions for outcome in finished)
-    whole = {
+    whole = {  # the sweep as one report, whose command is then replaced
         "command": "discover",
-        "settings": {},
+        "settings": {"seed": 0},
         "world": in_words(o.swept.get("world") or o.swept["policy"] for o in outcomes),
         "seed": in_words(outcome.settings["seed"] for outcome in finished) or "unknown",
         "versions": {k: v if isinstance(v, str) else in_words(v) for k, v in versions.items()}

@@ -17,7 +17,7 @@ COUNTS = ("n_agents", "n_undecided", "trainings")
 COLUMNS = ("status", "error", "verdict", *COUNTS, "seconds", "run_dir", "job_dir", "terminal_edges")
 MOST_ESTIMATES = 200
 """In the table. One rule can have thousands of probabilities."""
-WITHOUT_TRAINING = ("frozen", "goals")
+AUDIT_TESTS = {"verdict": "with_training", "verdict_frozen": "frozen"}
 
 Kind = Literal["rule", "return", "width", "share"]
 
@@ -55,11 +55,13 @@ class Outcome:
 
     @property
     def verdict(self) -> str:
-        """As readers are told it: a test that was not run is not undecided."""
-        if self.row["status"] != "ok":
-            return "failed"
-        skipped = self.swept["job"] == "audit" and self.settings.get("only") in WITHOUT_TRAINING
-        return "not_run" if skipped else str(self.row["verdict"])
+        return str(self.shown("verdict")) if self.row["status"] == "ok" else "failed"
+
+    def shown(self, column: str) -> Any:
+        """A cell as readers are told it: an audit's test that was not run is not undecided."""
+        test, only = AUDIT_TESTS.get(column), self.settings.get("only")
+        skipped = self.swept["job"] == "audit" and test and only not in (None, test)
+        return "not_run" if skipped else self.row.get(column)
 
     @property
     def job_dir(self) -> str:
@@ -75,6 +77,7 @@ def _findings(report: Record) -> dict[str, Any]:
         row["n_agents"] = int(row["verdict"] == "agent")
     for name, goal in (report.get("goals") or {}).items():
         row[f"goal {name}"] = goal["verdict"]
+        row |= {f"goal {name} {key}": goal[key] for key in ("direction", "terminal")}
     if "agents" in report:
         row["n_agents"] = len(report["agents"])
     if "undecided" in report:

@@ -135,9 +135,14 @@ def _jobs(outcomes: Sequence[Outcome]) -> Table:
         )
     if "verdict_frozen" in extra:
         notes.append("The verdict is on the policy with its training; frozen, on the policy alone.")
+    if any(key.startswith("goal ") for key in extra):
+        notes.append(
+            "A goal's columns say whether the policy pursues that variable, whether it wants more "
+            "or less of it, and whether for its own sake."
+        )
     shown = (o.estimates[name] for o in outcomes for name in names if name in o.estimates)
     notes += [CELLS[kind] for kind in dict.fromkeys(estimate.kind for estimate in shown)]
-    heads = ["report", *keys, "verdict", *(k.replace("_", " ", 1) for k in extra), *names, *errors]
+    heads = ["report", *keys, "verdict", *extra, *names, *errors]
     return Table("Jobs", heads, rows, len(rows) > MOST_OPEN_ROWS, " ".join(notes))
 
 
@@ -160,10 +165,10 @@ def _link(number: int, outcome: Outcome) -> Link | str:
 
 
 def _finding(outcome: Outcome, key: str) -> str | None:
-    if (value := outcome.row.get(key)) is None:
+    if (value := outcome.shown(key)) is None:
         return None
     if key == "terminal_edges":
-        return str(value).replace(" -> ~", " → ~") or "none"
+        return str(value).replace(" -> ~", " → ~") or "none shown"
     return str(value).replace("_", " ")
 
 
