@@ -27,8 +27,9 @@ from agentlab.sweeps.plan import Job
 FILES = ("summary.csv", "summary.png", "summary.pdf", "report.html")
 """What a sweep writes beside its `jobs/`."""
 ROW = "row.json"
-RUNNING = {"status": "failed", "error": "the job's process ended before the job did"}
-"""The row of a job that has started. It stays so if the process dies."""
+RUNNING = {"status": "running"}
+"""The row of a job that has started. It stays so while it is requeued, or if its process dies."""
+DIED = "the job's process ended before the job did"
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from submitit.core.utils import FailedJobError, FailedSubmissionError, Uncomplet
 
 from agentlab.errors import InputError, require, writing
 from agentlab.runs.exits import guarding_exits
-from agentlab.sweeps.jobs import RUNNING, Placed, failed, run_job
+from agentlab.sweeps.jobs import DIED, RUNNING, Placed, failed, run_job
 
 PORTABLE = {
     *("timeout_min", "cpus_per_task", "gpus_per_node", "tasks_per_node"),
@@ -174,7 +174,7 @@ class Queue:
         if state == "PREEMPTED":  # on a cluster that cancels such jobs
             self._waiting.append(placed)
             return False
-        cause = OUT_OF_TIME if state == "TIMEOUT" else RUNNING["error"]
+        cause = OUT_OF_TIME if state == "TIMEOUT" else DIED
         words = f" (Slurm: {state})" if state else ""
         placed.record(failed(f"{cause}{words}; its log is in submitit/, under {job.job_id}"))
         return True

@@ -17,7 +17,7 @@ from agentlab.report.sweep.page import readings_of, sweep_page, verdicts_plot
 from agentlab.report.sweep.plots import save_summary
 from agentlab.report.tables import write_csv
 from agentlab.runs.folder import REPORT, write_bytes, write_text
-from agentlab.sweeps.jobs import FILES, Placed, failed
+from agentlab.sweeps.jobs import DIED, FILES, RUNNING, Placed, failed
 
 MOST_ROWS, MOST_TELLING, MOST_ERRORS, MOST_READINGS = 40, 2, 5, 4
 
@@ -59,7 +59,9 @@ def _brief(table: pd.DataFrame, outcomes: Sequence[Outcome]) -> str:
 
 def _outcome(placed: Placed) -> Outcome:
     row, report = placed.row() or failed("the job never started"), placed.report()
-    if row["status"] == "ok" and report is None:
+    if row == RUNNING:
+        row = failed(DIED)
+    elif row["status"] == "ok" and report is None:
         row = failed(f"its {REPORT} is missing: repeat the command")
     return Outcome.of(placed.job.columns, placed.folder, row, report)
 

@@ -72,6 +72,8 @@ def _sentences(outcomes: Sequence[Outcome]) -> Iterator[str]:
             "trainings from different seeds. We report their mean and their range, pooled over "
             "jobs that differ only in their seed."
         )
+    if any("model_calls" in outcome.row for outcome in outcomes):
+        yield "A language model was not trained: each of its trainings was a fresh prompt."
     if failures := sum(outcome.verdict == "failed" for outcome in outcomes):
         yield f"{counted(failures, 'job')} failed, and gave no estimate."
 
