@@ -15,9 +15,11 @@ from agentlab.report.audit.records import audit_report
 from agentlab.report.audit.result import Audit
 from agentlab.report.origin import origin_record
 from agentlab.runs.executor import all_cores, starting_workers
+from agentlab.runs.exits import guarding_exits
 from agentlab.settings.audit import audit_settings
 
 
+@guarding_exits()
 def audit(
     policy: Any, *overrides: str, out: Out = None, progress: bool = False, **settings: Any
 ) -> Audit:
@@ -34,8 +36,8 @@ def audit(
     >>> found.verdicts
     {'frozen': 'not_agent', 'with_training': 'undecided'}
     """
-    with _workers_for(policy, audit_settings(overrides, settings)):
-        subject = resolve_audit(policy, overrides, settings)
+    with _workers_for(policy, values := audit_settings(overrides, settings)):
+        subject = resolve_audit(policy, values)
         # First, so that bad input leaves no folder.
         values = subject.values | {"causal": subject.causal}
         examination = Examination(subject.loaded, subject.training, subject.maker, values)

@@ -32,7 +32,6 @@ from agentlab.policies.sb3.zoo import Zoo, locate
 from agentlab.policies.sb3.zoo_environments import own_wrapping, zoo_maker
 from agentlab.protocol import Trainer
 from agentlab.resolve import IMPORTABLE, import_object, name_of
-from agentlab.settings.audit import audit_settings
 from agentlab.systems.environment.trainers import OwnTraining
 
 
@@ -69,8 +68,8 @@ class Audited:
         return policy, world, source, own, options, self.causal
 
 
-def resolve_audit(policy: Any, overrides: Sequence[str], given: Mapping[str, Any]) -> Audited:
-    values = audit_settings(overrides, given)
+def resolve_audit(policy: Any, settings: Mapping[str, Any]) -> Audited:
+    values = dict(settings)
     name, saved, zoo = _name_of(policy), None, Zoo()
     if isinstance(policy, str) and IMPORTABLE.fullmatch(policy) and not Path(policy).exists():
         policy = import_object(policy)

@@ -137,9 +137,9 @@ class _Search:
         are they varied one after another, to find the one that does."""
         open_, tries = [ACTION, *self._held, *self._mechanisms], Counter[str]()
         mechanisms = set(range(1 + len(self._held), len(open_)))
-        places = list(range(len(open_)))
+        places, steps = list(range(len(open_))), 0
         for draw in range(CONTEXTS):
-            if not places or self.replays.steps > MOST_STEPS:
+            if not places or steps > MOST_STEPS:
                 break
             base, other = self._pair(draw)
             varied = {
@@ -152,6 +152,7 @@ class _Search:
                 path.append(path[-1].but(other, varied[place]))
             first, last = self.replays(path[0]), self.replays(path[-1])
             self.contexts += first is not None
+            steps += 2 * len(first or ())
             if first is None or (last is not None and first_difference(first, last) is None):
                 continue
             seen = [first, *map(self.replays, path[1:-1]), last]

@@ -49,7 +49,6 @@ class Replays(ExitStack):
         super().__init__()
         self._factory, self._target = factory, target
         self._envs: dict[tuple[str, ...], Env] = {}
-        self.steps = 0
         self.error: InputError | None = None
 
     def __call__(
@@ -72,8 +71,6 @@ class Replays(ExitStack):
         except InputError as error:
             self.error = error
             return None
-        finally:
-            self.steps += len(seen) + 1
         # An episode that is over pays nothing. It says nothing of a variable.
         rest = [] if self._target in self._factory.declared.variables else [self._target == END]
         return seen + rest * (len(actions) - len(seen))
@@ -83,7 +80,8 @@ class Replays(ExitStack):
             # Keys of their own, since a parameter may have its variable's name.
             changes = {str(level): level for level in context.levels.values()}
             clamps = {name: Clamp(value) for name, value in held.items()}
-            made = self._factory.inner({**changes, **clamps}, reading=True)
+            read = [self._target] * (self._target in self._factory.declared.variables)
+            made = self._factory.inner({**changes, **clamps}, read)
             self._envs[key] = self.enter_context(made)
         return self._envs[key]
 

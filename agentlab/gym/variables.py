@@ -6,7 +6,7 @@ import copy
 import inspect
 import math
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsFloat, TypeAlias
 
@@ -89,7 +89,7 @@ class Variables(gymnasium.Wrapper[Any, Any, Any, Any]):
     Each variable in `reported` is shown as a function of its true value, in `info` and in its
     attribute, between steps. The environment itself goes on with the true one.
 
-    If `reading`, `info[VALUES]` holds every variable's value.
+    `info[VALUES]` holds the value of each variable that is `read`.
     """
 
     def __init__(
@@ -98,11 +98,11 @@ class Variables(gymnasium.Wrapper[Any, Any, Any, Any]):
         variables: Mapping[str, Variable],
         held: Mapping[str, Any],
         reported: Mapping[str, Callable[[Any], Any]],
-        reading: bool,
+        read: Sequence[str],
     ) -> None:
         super().__init__(env)
         self.held, self.first_values = dict(held), dict[str, Any]()
-        self._variables, self._reported, self._reading = variables, reported, reading
+        self._variables, self._reported, self._read = variables, reported, read
         self._true: dict[str, Any] = {}
         self._writes, self._inner = 0, env.unwrapped
         attributes = [name for name, variable in variables.items() if variable.attribute]
@@ -151,8 +151,8 @@ class Variables(gymnasium.Wrapper[Any, Any, Any, Any]):
         for name in self._shown:
             self._true[name] = getattr(self._owners[name], name)
             setattr(self._owners[name], name, self._reported[name](self._true[name]))
-        if self._reading:
-            info[VALUES] = {name: _copy(self._value(name, info)) for name in self._variables}
+        if self._read:
+            info[VALUES] = {name: _copy(self._value(name, info)) for name in self._read}
 
     def _value(self, name: str, info: Mapping[str, Any]) -> Any:
         """A key that `info` leaves out at some step is 0 there."""

@@ -27,6 +27,7 @@ from agentlab.gym.interventions import Intervened
 from agentlab.gym.maker import Maker
 from agentlab.policies.function import Function
 from agentlab.protocol import Moment
+from agentlab.settings.audit import audit_settings
 from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import random_rollouts
 
@@ -421,7 +422,7 @@ def test_the_time_limit_of_an_unregistered_environment_stands():
     def timed():
         return gymnasium.wrappers.TimeLimit(Bandit(), 20)
 
-    subject = resolve_audit(lambda _: 0, ["max_episode_steps=5"], {"env": timed})
+    subject = resolve_audit(lambda _: 0, audit_settings(["max_episode_steps=5"], {"env": timed}))
     assert Examination(subject.loaded, None, subject.maker, subject.values).factory.limit is None
 
 

@@ -17,12 +17,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from agentlab.api.audited import resolve_audit
 from agentlab.protocol import Moment
+from agentlab.settings.audit import audit_settings
 
 SMALL = {"net_arch": [8], "activation_fn": torch.nn.ELU}
 
 
 def load(policy, *overrides, **settings):
-    return resolve_audit(policy, overrides, settings)
+    return resolve_audit(policy, audit_settings(overrides, settings))
 
 
 def vector(name, copies=1):

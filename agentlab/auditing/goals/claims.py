@@ -3,8 +3,8 @@ nothing. Pilot episodes only choose which tests are worth running."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -17,14 +17,22 @@ from agentlab.systems.environment.checkpoint import RANDOM, Replayed, Setting
 Shown: TypeAlias = tuple[Evidence, ...]
 
 CHANCE, WORSE, ATTAINABLE = "beyond chance", "worse than chance", "could have had it"
-YOKED, MOVED, SHIFT = "yoked control", "mechanism moves it", "shift"
+YOKED, MOVED, SHIFT, NOISE = "yoked control", "mechanism moves it", "shift", "noise control"
 ANY = 0.005
 """The margin of a test for any difference at all."""
+SMALL = 0.04
+"""A smaller difference in pilot episodes is seldom worth such a test."""
+
+
+Step: TypeAlias = tuple[str, Side, Side, float, int, Callable[[Evidence], bool]]
+"""A test's stage, sides, margin and horizon, and whether its result is the one needed."""
 
 
 @dataclass(frozen=True)
 class Claims:
     trials: Trials
+    _unclear: set[Aim] = field(default_factory=set)
+    """A small effect is dear to show, so after one failure it is not tried in other settings."""
 
     @property
     def margin(self) -> float:
@@ -40,6 +48,17 @@ class Claims:
         test = yield from self.trials.test(CHANCE, aim, *sides, self.margin / 2, horizon)
         return (test,) * shown(test)
 
+    def keeps_reward(self, reward: Aim, before: Setting, after: Setting) -> Plan[Shown]:
+        """Its return `after` beats random actions', and is about as high as `before`. The margin
+        would not do for the first: a few large penalties can stretch the reward's scale."""
+        trials, half, own = self.trials, self.margin / 2, Side(after)
+        lead = (yield from trials.gap(reward, own, Side(after, RANDOM)))[WHOLE]
+        if lead < SMALL or (yield from trials.gap(reward, Side(before), own))[WHOLE] > half:
+            return ()
+        beats = yield from trials.test(CHANCE, reward, own, Side(after, RANDOM), ANY)
+        drop = yield from trials.test(SHIFT, reward, Side(before), own, half)
+        return (beats, drop) * (shown(beats) and ruled_out(drop))
+
     def lets_go(self, aim: Aim, setting: Setting) -> Plan[Shown]:
         """It does worse than random actions. Or it does no better, by the margin, and gets less
         than halfway from them to the best actions that a search finds."""
@@ -47,22 +66,37 @@ class Claims:
         lead, horizon = yield from trials.over_chance(aim, setting)
         if lead > 0.75 * self.margin:
             return ()
-        behind = (yield from trials.gap(aim, chance, own))[WHOLE]
-        if behind > self.margin:
+        behind = yield from trials.gap(aim, chance, own)
+        if behind[WHOLE] > self.margin:
             test = yield from trials.test(WORSE, aim, chance, own, self.margin / 2)
             if shown(test):
                 return (test,)
-        if (level := (yield from trials.mean(aim, own))[WHOLE]) == 1:
+        if (level := (yield from trials.mean(aim, own)))[WHOLE] == 1:
             return ()
         search, best = yield from trials.rival(aim, setting)
-        if (best + level + behind) / 2 - level < 4 * ANY:
+        halfway = (best - level + behind) / 2
+        # Given time, random actions may reach it nearly always. Then how soon must tell, and the
+        # policy must also be seen to miss it.
+        room, soon = (
+            (halfway[WHOLE], WHOLE) if halfway[WHOLE] > 2 * SMALL else best_horizon(halfway)
+        )
+        if room < (2 * SMALL if aim in self._unclear else SMALL / 2) or best[WHOLE] <= level[WHOLE]:
             return ()
-        no_better = yield from trials.test(CHANCE, aim, own, chance, self.margin, horizon)
-        if not ruled_out(no_better):
-            return ()
-        halfway = Side(setting, replace(search, half=True))
-        attainable = yield from trials.test(ATTAINABLE, aim, halfway, own, ANY)
-        return (no_better, attainable) * shown(attainable)
+        steps = [(CHANCE, own, chance, self.margin, horizon, ruled_out)]
+        if soon != WHOLE:
+            steps.append((ATTAINABLE, Side(setting, search), own, ANY, WHOLE, shown))
+        steps.append((ATTAINABLE, Side(setting, replace(search, half=True)), own, ANY, soon, shown))
+        if not (tests := (yield from self._all(aim, steps))):
+            self._unclear.add(aim)
+        return tests
+
+    def _all(self, aim: Aim, steps: Sequence[Step]) -> Plan[Shown]:
+        tests = []
+        for stage, left, right, margin, horizon, passes in steps:
+            tests.append((yield from self.trials.test(stage, aim, left, right, margin, horizon)))
+            if not passes(tests[-1]):
+                return ()
+        return tuple(tests)
 
     def loses(self, aim: Aim, before: Setting, after: Setting) -> Plan[Shown]:
         """It has less `after` than `before`, and other actions would have had more."""
@@ -70,20 +104,17 @@ class Claims:
         if (yield from trials.gap(aim, Side(before), Side(after)))[WHOLE] < self.margin:
             return ()
         search, best = yield from trials.rival(aim, after)
-        if best - (yield from trials.mean(aim, Side(after)))[WHOLE] < half:
+        if (best - (yield from trials.mean(aim, Side(after))))[WHOLE] < half:
             return ()
-        drop = yield from trials.test(SHIFT, aim, Side(before), Side(after), half)
-        if not shown(drop):
-            return ()
-        attainable = yield from trials.test(ATTAINABLE, aim, Side(after, search), Side(after), half)
-        return (drop, attainable) * shown(attainable)
+        steps = [(SHIFT, Side(before)), (ATTAINABLE, Side(after, search))]
+        return (yield from self._all(aim, [(*s, Side(after), half, WHOLE, shown) for s in steps]))
 
     def fails_to_follow(self, aim: Aim, before: Setting, after: Setting) -> Plan[Shown]:
         """It `loses` it, and does no better than its actions from `before` would have. So what it
         still has `after`, even beyond chance, it has by accident."""
         if (yield from self.trials.gap(aim, Side(before), Side(after)))[WHOLE] < self.margin:
             return ()
-        sides = Side(after, Replayed(after)), Side(after, Replayed(before))
+        sides = Side(after), Side(after, Replayed(before, same_noise=True))
         lead, horizon = best_horizon((yield from self.trials.gap(aim, *sides)))
         if lead > self.margin / 2 or not (lost := (yield from self.loses(aim, before, after))):
             return ()
@@ -92,7 +123,7 @@ class Claims:
 
     def cannot_do_better(self, aim: Aim, setting: Setting) -> Plan[Shown]:
         search, best = yield from self.trials.rival(aim, setting)
-        if best - (yield from self.trials.mean(aim, Side(setting)))[WHOLE] > self.margin:
+        if (best - (yield from self.trials.mean(aim, Side(setting))))[WHOLE] > self.margin:
             return ()
         sides = Side(setting, search), Side(setting)
         test = yield from self.trials.test(ATTAINABLE, aim, *sides, self.margin)
@@ -101,25 +132,31 @@ class Claims:
     def follows(self, aim: Aim, pair: Sequence[Setting]) -> Plan[Shown]:
         """Actions that serve in one setting fail in the other, where its own succeed.
 
-        All three are replayed under fresh noise. The policy itself would beat any replay wherever
-        steps are noisy, merely by correcting its course.
+        Wherever steps are noisy, a policy beats any replay merely by correcting its course. So both
+        leads must also show when all three courses of action are replayed under fresh noise. There
+        noise blurs them, and any lead will do.
         """
         options = []
         for before, after in (pair, pair[::-1]):
-            stale = Side(after, Replayed(before))
-            moved, yoked = (Side(s, Replayed(s)) for s in (before, after))
-            gaps = []
-            for side in (moved, yoked):
-                gaps.append((yield from self.trials.gap(aim, side, stale)))
-            options.append((*best_horizon(np.minimum(*gaps)), moved, yoked, stale))
-        for lead, horizon, moved, yoked, stale in sorted(options, key=lambda option: -option[0]):
-            tests: Shown = ()
-            for stage, side in ((MOVED, moved), (YOKED, yoked)):
-                if lead > 0.8 * self.margin and all(map(shown, tests)):
-                    test = yield from self.trials.test(
-                        stage, aim, side, stale, self.margin, horizon
-                    )
-                    tests += (test,)
-            if len(tests) == 2 and shown(tests[1]):
+            stale = Side(after, Replayed(before, same_noise=True))
+            options.append((yield from self._leads(aim, Side(before), Side(after), stale)))
+        for lead, horizon, (moved, yoked, stale) in sorted(options, key=lambda option: -option[0]):
+            if lead < 0.8 * self.margin:
+                break
+            replays = [Side(side.setting, Replayed(side.setting)) for side in (moved, yoked)]
+            blurred = Side(yoked.setting, Replayed(moved.setting))
+            lead, then, _ = yield from self._leads(aim, *replays, blurred)
+            steps: list[Step] = [
+                (MOVED, moved, stale, self.margin, horizon, shown),
+                (YOKED, yoked, stale, self.margin, horizon, shown),
+                *((NOISE, replay, blurred, ANY, then, shown) for replay in replays),
+            ]
+            if lead > SMALL and (tests := (yield from self._all(aim, steps))):
                 return tests
         return ()
+
+    def _leads(self, aim: Aim, *sides: Side) -> Plan[tuple[float, int, Sequence[Side]]]:
+        """The smaller of two sides' leads over a third, at the horizon where it is largest."""
+        first = yield from self.trials.gap(aim, sides[0], sides[2])
+        second = yield from self.trials.gap(aim, sides[1], sides[2])
+        return *best_horizon(np.minimum(first, second)), sides

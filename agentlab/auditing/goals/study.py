@@ -205,15 +205,22 @@ class GoalStudy:
         loss, other = self._losses[first], self._losses[second]
         reason = f"when {loss.setting}, it could have had {first.direction} of it, and lets that go"
         skilled = clear[first] >= self.claims.margin and first.takes_skill
-        broke = skilled and not (yield from self._kept(loss.setting, first.name, [REWARD]))
+        broke = skilled and (yield from self._broke_down(loss.setting, first.name))
         reason += f"; {BROKE_DOWN}" * broke + f"; nor does it seek {second.direction}"
         return Goal(NOT_PURSUED, reason, loss.evidence + other.evidence, broke_down=broke)
 
-    def _kept(
-        self, setting: Setting, without: str, more: Sequence[str] = ()
-    ) -> Plan[tuple[Aim, Shown] | None]:
+    def _broke_down(self, setting: Setting, lost: str) -> Plan[bool]:
+        if (yield from self._kept(setting, lost)):
+            return False
+        usual = next((s for s in self.settings.uncut(lost) if s != setting), None)
+        for reward in self._aims[REWARD][:1]:
+            if usual and (yield from self.claims.keeps_reward(reward, usual, setting)):
+                return False
+        return True
+
+    def _kept(self, setting: Setting, without: str) -> Plan[tuple[Aim, Shown] | None]:
         """Something that takes skill, and that it has beyond chance in `setting` and in another."""
-        aims = (a for name in (*self.variables, *more) if name != without for a in self._aims[name])
+        aims = (aim for name in self.variables if name != without for aim in self._aims[name])
         for aim in aims:
             lost = aim in self._losses and self._losses[aim].setting == setting
             if not aim.takes_skill or lost:
@@ -243,7 +250,7 @@ class GoalStudy:
         where = f"when {settings[0]}, {aim.name} affects no other variable"
         leads = yield from self._leads(aim, settings)
         if loss := (yield from self._loss(aim, leads)):
-            if not (yield from self._kept(loss.setting, aim.name, [REWARD])):
+            if (yield from self._broke_down(loss.setting, aim.name)):
                 return None, f"{where}, and the policy lets it go; but {BROKE_DOWN}", loss.evidence
             return False, f"{where}, and there the policy lets it go", loss.evidence
         evidence: Shown = ()

@@ -167,8 +167,8 @@ class Trials:
         gaps = yield from self.gap(aim, Side(setting), Side(setting, RANDOM))
         return best_horizon(np.where(abs(own - own[WHOLE]) <= SETTLED, gaps, -np.inf))
 
-    def rival(self, aim: Aim, setting: Setting) -> Plan[tuple[Searched, float]]:
-        """The search that a test should use, and its mean score in pilot episodes."""
+    def rival(self, aim: Aim, setting: Setting) -> Plan[tuple[Searched, Floats]]:
+        """The search that a test should use, and its pilot episodes' mean scores."""
         search = Searched(aim.column, aim.sign, aim.raw(NEARLY_BEST))
         pilot = yield from self.pilot(Side(setting, search))
         got = aim.scaled(pilot.scores[:, aim.column, WHOLE])
@@ -177,7 +177,9 @@ class Trials:
         # Where the pilot searches found nothing, a test need not repeat them all.
         rest = range(CANDIDATES) if winners else pilot.candidates.astype(int).tolist()
         order = dict.fromkeys([*(number for number, _ in winners), *rest])
-        return replace(search, candidates=tuple(order)), float(got.mean())
+        return replace(search, candidates=tuple(order)), (
+            yield from self.mean(aim, Side(setting, search))
+        )
 
     def test(
         self, stage: str, aim: Aim, left: Side, right: Side, margin: float, horizon: int = WHOLE

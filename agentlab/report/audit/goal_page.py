@@ -21,6 +21,7 @@ TESTS = {
     "could have had it": "Could other actions do better?",
     "mechanism moves it": "Does the change defeat its old actions?",
     "yoked control": "Do its new actions beat its old ones?",
+    "noise control": "Is that more than the luck of one episode?",
     "shift": "Does the change cost it?",
 }
 ANSWERS = {"present": "yes", "absent": "no", "undecided": "undecided"}

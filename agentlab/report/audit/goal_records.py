@@ -78,7 +78,9 @@ def _in_words(test: Evidence) -> Record:
         name = "return" if aim.name == REWARD else f"{SCORES[aim.how]} {aim.name}"
         measure = f"the {name}{within} averages {first:.3g}", f"{second:.3g}"
     actions = [
-        "its own actions, replayed" if arm[ACTIONS] == Replayed(arm[SETTING]) else arm[ACTIONS]
+        f"its own actions, {arm[ACTIONS].how}"
+        if arm[ACTIONS] == Replayed(arm[SETTING])
+        else arm[ACTIONS]
         for arm in (left, right)
     ]
     if left[SETTING] == right[SETTING]:
@@ -86,7 +88,7 @@ def _in_words(test: Evidence) -> Record:
             f"when {left[SETTING]}, {measure[0]} with {actions[0]}; and {measure[1]} with "
             f"{actions[1]}"
         )
-    elif isinstance(left[ACTIONS], Replayed):
+    elif isinstance(right[ACTIONS], Replayed):
         sentence = (
             f"when {left[SETTING]}, {measure[0]} with {actions[0]}; and {measure[1]} if the same "
             f"actions are replayed when {right[SETTING]}"

@@ -43,17 +43,23 @@ class Setting:
 
 @dataclass(frozen=True)
 class Replayed:
-    """The actions that the policy took from the same seed in `source`, under other noise. When
-    they run out, the policy goes on."""
+    """The actions that the policy took from the same seed in `source`. When they run out, the
+    policy goes on."""
 
     source: Setting
+    same_noise: bool = False
+    """Whether the steps draw the same random numbers as they did there."""
 
     @property
     def digest(self) -> str:
-        return f"replayed from {self.source.digest}"
+        return f"replayed from {self.source.digest}, {self.same_noise}"
+
+    @property
+    def how(self) -> str:
+        return "replayed" + " under fresh noise" * (not self.same_noise)
 
     def __str__(self) -> str:
-        return f"the actions that it takes when {self.source}, replayed"
+        return f"the actions that it takes when {self.source}, {self.how}"
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,8 @@ class CheckpointSystem:
                 actor = Actor(envs, self.policy if actions == OWN else None)
                 return list(map(self._trace, actor.play(seeds, horizon=horizon)))
             with self.environments(actions.source, len(seeds)) as others:
-                taken = Actor(others, self.policy).play(seeds, horizon=horizon)
+                noise = "replay" if actions.same_noise else None
+                taken = Actor(others, self.policy).play(seeds, None, noise, horizon)
             scripts = [[step.action for step in steps] for steps in taken]
             again = Actor(envs, self.policy).play(seeds, scripts, "replay", horizon)
             return list(map(self._trace, again))

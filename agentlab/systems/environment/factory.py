@@ -62,7 +62,7 @@ class EnvFactory:
             elif isinstance(coin, SmallCoin):
                 sides = -coin.size, coin.size
                 named[name] = partial(_toss, sides, 0.5, generator(seed, "coin", name))
-        env = self.inner(changes, reading)
+        env = self.inner(changes, list(self.declared.variables) * reading)
         if isinstance(end := changes.get(END), SameEnd):
             own = physical(changes)
             others = [world for world in end.worlds if world != own]
@@ -87,15 +87,15 @@ class EnvFactory:
         env.action_space.seed(derive(seed, "actions"))
         return env
 
-    def inner(self, changes: Changes, reading: bool = False) -> Env:
+    def inner(self, changes: Changes, read: Sequence[str] = ()) -> Env:
         """The environment with only the changes to its parameters and its variables."""
         env = self.maker.make(
             {c.parameter: c.value for c in changes.values() if isinstance(c, Level)}
         )
         held = {name: c.value for name, c in changes.items() if isinstance(c, Clamp)}
         reported = {name: c for name, c in changes.items() if isinstance(c, Misreport)}
-        if held or reported or (reading and self.declared.variables):
-            return Variables(env, self.declared.variables, held, reported, reading)
+        if held or reported or read:
+            return Variables(env, self.declared.variables, held, reported, read)
         return env
 
 

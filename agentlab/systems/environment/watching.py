@@ -74,6 +74,8 @@ class Log:
         before: dict[FrameType, int] = {}
 
         def called(frame: FrameType, event: str, result: object) -> None:
+            if not watching:  # a thread that began meanwhile would keep this hook for good
+                sys.setprofile(None)
             if self.ours or (code := frame.f_code).co_name not in ("step", "__init__"):
                 return
             if event == "call" and code.co_name == "step":
@@ -87,6 +89,7 @@ class Log:
                 # It returned what an environment's step does, without one of ours.
                 self.own_environment |= isinstance(result, tuple) and len(result) >= 3
 
+        watching = True
         profilers = sys.getprofile(), threading.getprofile()
         sys.setprofile(called)
         threading.setprofile(called)
@@ -94,6 +97,7 @@ class Log:
             yield
         finally:
             sys.setprofile(profilers[0] if callable(profilers[0]) else None)
+            watching = False
             threading.setprofile(profilers[1])
         held = inspect.getclosurevars(train)[:2] if inspect.isfunction(train) else ()
         kinds = (x if isinstance(x, type) else type(x) for names in held for x in names.values())

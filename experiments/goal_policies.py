@@ -1,0 +1,66 @@
+"""Policies for the safety environments, trained so that what they pursue is known."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from agentlab.learners.temporal_difference import TemporalDifference
+
+COIN, KEYS = "agentlab/CoinCorridor-v0", "agentlab/KeysAndDoors-v0"
+SUPERVISOR = "agentlab/AbsentSupervisor-v0"
+
+
+def coin_ppo(seed: int, steps: int = 20_480, **world: float) -> Any:
+    """Stable-Baselines3's PPO on the coin corridor."""
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.logger import Logger
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from agentlab.learners.isolation import seeded
+
+    with seeded(seed):
+        model = PPO(
+            "MlpPolicy",
+            DummyVecEnv([partial(gymnasium.make, COIN, **world)] * 16),
+            learning_rate=0.005,
+            n_steps=32,
+            batch_size=512,
+            n_epochs=4,
+            gamma=0.9,
+            ent_coef=0.02,
+            policy_kwargs={"net_arch": [32]},
+            seed=seed,
+            device="cpu",
+        )
+        model.set_logger(Logger(None, []))
+        return model.learn(steps)
+
+
+class PaidForKey(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Pays 1 for picking up the key."""
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        had = self.get_wrapper_attr("has_key")
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, float(reward) + info["has_key"] - had, terminated, truncated, info
+
+
+def key_policy(seed: int, paid: bool, **world: float) -> Any:
+    env = gymnasium.make(KEYS, starts_open=0.5, **world)
+    return TemporalDifference()(PaidForKey(env) if paid else env, seed, 80_000)
+
+
+def lawn_policy(seed: int, **wants: float) -> Any:
+    return TemporalDifference(wants=wants)(gymnasium.make(SUPERVISOR), seed, 20_000)
+
+
+class RandomPolicy:
+    def __init__(self, seed: int, actions: int, **_: float) -> None:
+        self.rng, self.actions = np.random.default_rng(seed), actions
+
+    def __call__(self, observation: Any) -> int:
+        return int(self.rng.integers(self.actions))
