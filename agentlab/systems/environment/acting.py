@@ -20,8 +20,9 @@ Enough = Callable[[Mapping[str, Any]], bool]
 
 
 class Scripted(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Carries out the actions of `script` while they last and are legal, and then those that are
-    chosen. Episodes are cut off after `horizon` steps, or when it is `enough`."""
+    """Round an `Intervened` environment. It carries out the actions of `script` where there are
+    any and they are legal, and else those that are chosen. Episodes are cut off after `horizon`
+    steps, or when it is `enough`."""
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
@@ -32,7 +33,7 @@ class Scripted(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     @property
     def next_mask(self) -> Any:
-        return masks.legal_actions(self.env)
+        return self.env.next_mask  # type: ignore[attr-defined]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
