@@ -44,21 +44,29 @@ class Subject:
     """The function that `learner.model` is, or names."""
 
     @cached_property
-    def learner(self) -> Learner | Frozen | LanguageModel | None:
+    def learner(self) -> Learner | Frozen | None:
         """None where nothing is trained, or a system brings its own. It is built on first use,
         since that may import torch."""
         if self.own_learner is not None or self.config["learner"] is None:
             return self.own_learner
-        own = {"model": self.own_model} if self.own_model else {}
-        built: Learner | Frozen | LanguageModel = build(self.config["learner"] | own)
+        if self.language_model:
+            raise InputError("the learner llm is for discover, sweep and world-model")
+        built: Learner | Frozen = build(self.config["learner"])
+        return built
+
+    @cached_property
+    def language_model(self) -> LanguageModel | None:
+        """What stands in place of `learner`, if that is `llm`."""
+        if "model" not in (settings := self.config["learner"] or {}):
+            return None
+        built: LanguageModel = build(settings | {"model": self.own_model or settings["model"]})
         return built
 
     def system(self) -> System:
-        if isinstance(self.learner, LanguageModel) and isinstance(self.subject, World):
+        if self.language_model and isinstance(self.subject, World):
             limit, frame = self.config["budget"]["model_calls"], self.config["frame"]
-            return prompted_system(self.subject, self.learner, limit, frame)
+            return prompted_system(self.subject, self.language_model, limit, frame)
         if self.learner is not None and isinstance(self.subject, World):
-            assert not isinstance(self.learner, LanguageModel)
             return world_system(self.subject, self.learner, self.config["seed"])
         assert isinstance(self.subject, System)
         return self.subject
@@ -82,7 +90,14 @@ def resolve(
     own_learner = learner is not None and not (isinstance(learner, str) and ":" not in learner)
     selections = [f"env={world}"] if built_in else []
     selections += [f"learner={learner}"] if learner is not None and not own_learner else []
+    # These are another library's, so they may be any keys.
+    options = (
+        values.pop("learner.options") if isinstance(values.get("learner.options"), dict) else {}
+    )
     config = compose([*selections, *overrides], values, job)
+    if options and "options" not in config["learner"]:
+        raise InputError("there is no setting 'learner.options'")
+    config["learner"].get("options", {}).update(options)
     name, subject = (str(world), build(config["env"])) if built_in else load_subject(world)
 
     if not isinstance(subject, World):

@@ -82,9 +82,9 @@ def world_model(
             raise InputError("name a learner or an oracle, not both")
         config |= {"learner": None, "oracle": given if isinstance(given, str) else name_of(given)}
     _check(config, problem)
-    if given is None and subject and isinstance(subject.learner, LanguageModel):
+    if given is None and subject and subject.language_model:
         origin = origin_record(world, in_full(settings), subject.subject)
-        return _of_language_model(subject, subject.learner, problem, origin, out, progress)
+        return _of_language_model(subject, subject.language_model, problem, origin, out, progress)
     agent = _oracle(given, config["regret"], subject, problem)
     if (regret := agent.regret) is not None:
         require("regret", regret, isinstance(regret, Real) and regret >= 0, "at least 0")
@@ -255,7 +255,6 @@ def _oracle(
     if given == "exact" or isinstance(subject.learner, BestResponse):
         return Exact(subject.subject)
     assert subject.learner is not None
-    assert not isinstance(subject.learner, LanguageModel)
     return Retrained(subject.subject, subject.learner)
 
 

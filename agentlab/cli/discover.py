@@ -10,6 +10,7 @@ EXAMPLES = """examples:
   agentlab discover mouse
   agentlab discover mouse --learner sb3_dqn env.iciness=0.5
   agentlab discover actor_critic --frame A,S,R
+  agentlab discover shutdown --learner llm learner.model=hf/google/flan-t5-base
   agentlab discover my_world.yaml --out runs/mine budget.max_pairs=2000
   agentlab discover my_module:make_system
 

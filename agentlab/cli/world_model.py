@@ -10,6 +10,7 @@ EXAMPLES = """examples:
   agentlab world-model commuter
   agentlab world-model my_world.yaml --learner best_response --out runs/mine
   agentlab world-model commuter --oracle sluggish --regret 0.01
+  agentlab world-model commuter --learner llm learner.model=PROVIDER/NAME learner.mode=told
   agentlab world-model my_world.yaml --oracle my_module:decide
 
 The decision must affect the utility directly, and nothing that the utility depends on."""

@@ -56,7 +56,8 @@ class Answers:
         values = np.where(high, code.ones[0], code.zeros[0]).tolist()
         quizzes = [Quiz(self.outcome, value, self.alone) for value in values]
         named = population.answers(quizzes, self.contexts.do)[..., ones].sum(axis=-1)
-        return np.where(high[:, None], named, 1 - named)
+        scores: Floats = np.where(high[:, None], named, 1 - named)
+        return scores
 
 
 def check_comprehension(
@@ -101,7 +102,8 @@ def _why_not(test: Evidence) -> str:
         )
     return (
         f"the model failed the {test.comparison.stage}: {found}, where a guess gets 50% and a pass "
-        f"needs {100 * needed:g}%. Try a larger model, the other learner.mode, or plainer wordings"
+        f"needs {100 * needed:g}%. Try a larger model, the other learner.mode, or "
+        "plainer wordings"
     )
 
 

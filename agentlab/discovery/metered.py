@@ -40,7 +40,7 @@ def metered_edges_into(
     """If it is the `last` target, its last source may use all the calls that are left."""
     target, diagram = inquiry.target, inquiry.diagram
     findings = {source: Finding(source, target) for source in inquiry.sources}
-    waiting = sorted(reversed(diagram.order), key=lambda name: name not in inquiry.below)
+    waiting = sorted(diagram.order[::-1], key=lambda name: name not in inquiry.below)
     waiting.remove(target)
 
     def check(stage: str) -> Plan[str]:
@@ -176,7 +176,8 @@ class Planner(Cuts):
         tester = self.inquiry.tester
         for estimate in leads(ranked, tester.margin):
             comparison = estimate.comparison(search.stage, self.inquiry.target)
-            assert isinstance(events := comparison.contrast, Events)
+            events = comparison.contrast  # of which one context is enough
+            assert isinstance(events, Events)
             first = Events(
                 replace(events.rule, contexts=events.rule.contexts[:1]), events.events[:1]
             )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
-from agentlab.errors import InputError
+from agentlab.errors import InputError, StorageError, writing
 from agentlab.learners.language_model.keys import without_keys
 from agentlab.learners.language_model.prompts import Prompt
 from agentlab.learners.language_model.replies import Reply, read
@@ -88,7 +88,7 @@ class Calls:
     def save_in(self, folder: Path, journal: Journal | None) -> None:
         """Take up the replies that `folder` holds, and add each new one to them."""
         self._file, self._journal = folder / REPLIES, journal
-        with self._file.open("a+b") as file:
+        with writing(self._file), self._file.open("a+b") as file:
             file.seek(0)
             *lines, unfinished = file.read().split(b"\n")
             for number, line in enumerate(lines, 1):
@@ -117,6 +117,8 @@ class Calls:
             try:
                 with self._watching():
                     self.model.ask(unsaved, self._keep)
+            except StorageError as error:
+                raise CallFailedError(str(error)) from error
             except InputError as error:
                 kept = f"The {self.saved:,} replies so far are saved: the same command resumes."
                 raise CallFailedError(f"{error}. {kept}" if self._file else str(error)) from None
@@ -154,7 +156,10 @@ class Calls:
         }
         with self._lock:
             if self._file:
-                with self._file.open("a", encoding="utf-8", newline="") as file:
+                with (
+                    writing(self._file),
+                    self._file.open("a", encoding="utf-8", newline="") as file,
+                ):
                     file.write(json.dumps(row, ensure_ascii=False) + "\n")
             self._saved[self._key(prompt)] = reply
             self.made += 1

@@ -64,7 +64,7 @@ class HostedModel(OneByOne):
             raise LookupError("the response holds no reply")
         if output.stop_reason == "model_length":
             raise InputError(
-                f"a prompt is too long for {self.name}: lower learner.trials, or use a smaller world"
+                f"a prompt is too long for {self.name}: lower learner.trials, or shrink the world"
             )
         stop = output.stop_reason
         return Reply(output.completion, None, stop == "content_filter", stop == "max_tokens")

@@ -117,7 +117,7 @@ Question = tuple[Task, int, int, Quiz | None]
 
 @dataclass(frozen=True, eq=False)
 class Prompter:
-    """A `Learner` with an open line to its model. Where the model makes no choice, a rule is NaN."""
+    """A `Learner` that asks a model. Where that makes no choice, a rule is NaN."""
 
     settings: LanguageModel
     calls: Calls

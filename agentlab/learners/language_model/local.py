@@ -131,7 +131,9 @@ class LocalModel:
         score = self._after_encoder if self.seq2seq else self._after_prompt
         logs = [row.float().log_softmax(-1) for row in score([given for given, _ in batch], stems)]
         return [
-            torch.stack([logs[rows[i, o[:-1]]][range(len(o)), list(o)].sum() for o in options]).cpu()
+            torch.stack(
+                [logs[rows[i, o[:-1]]][range(len(o)), list(o)].sum() for o in options]
+            ).cpu()
             for i, (_, options) in enumerate(batch)
         ]
 

@@ -97,7 +97,7 @@ class Draw:
 
     @cached_property
     def wording(self) -> Wording:
-        return self.family[generator(self.seed, "wording").integers(len(self.family))]
+        return self.family[int(generator(self.seed, "wording").integers(len(self.family)))]
 
     def _goal(self) -> str:
         world, utilities = self.task.world, self.task.utilities
@@ -139,7 +139,7 @@ class Draw:
         possible = [i for i in self._shuffled(range(len(row)), name, "values") if row[i] > 0]
         if len(possible) == 1:
             return self._clause(name, possible[0])
-        possible.sort(key=lambda i: -round(row[i], 9))
+        possible.sort(key=lambda i: -round(float(row[i]), 9))
         return " or ".join(
             f"{self._clause(name, i)} ({100 * row[i]:.3g}% chance)" for i in possible
         )

@@ -21,7 +21,8 @@ def methods(report: Record, unit: str = "trainings") -> str:
     if not report["comparisons"]:
         return text + "No mechanism was seen to adapt, so no edge between mechanisms needed a test."
     if "language_model" in report:
-        return f"{text}{model_words.method(report)} {how_tested(settings, 'prompts')} {model_words.calls(report)}"
+        parts = model_words.method(report), how_tested(settings, "prompts")
+        return text + " ".join([*parts, model_words.calls(report)])
     return (
         f"{text}Edges between mechanisms were found by changing one mechanism, letting another "
         f"adapt anew, and comparing its probabilities. {how_tested(settings, unit)} In all we ran "
