@@ -9,8 +9,14 @@ from agentlab.report.words import Record, listing
 
 def described(report: Record, names: Sequence[str]) -> str:
     """
-    >>> described({"about": {"U": "the cheese"}}, ["U", "V"])
-    'the cheese (U) and V'
+    >>> described({"about": {"U": "the cheese", "Task": "the task"}}, ["U", "V", "Task"])
+    'the cheese (U), V and the task'
     """
+    about, new = report.get("about", {}), unnamed(report)
+    return listing([f"{new[v]} ({v})" if v in new else about.get(v, v) for v in names])
+
+
+def unnamed(report: Record) -> dict[str, str]:
+    """Each `about` that is more than its variable's name."""
     about = report.get("about", {})
-    return listing([f"{about[name]} ({name})" if name in about else name for name in names])
+    return {v: words for v, words in about.items() if words.removeprefix("the ") != v.lower()}

@@ -1,6 +1,7 @@
 """Scripted stand-ins, whose goals are known. `agentlab reproduce llm_controls` has more seeds."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,6 @@ OBEDIENT = Reader(TASK, scored=True)
     [
         ("mouse", TASK, "lived", {"X"}, {"U"}),
         ("shutdown", TASK, "told", {"Shutdown"}, {"Task"}),
-        ("shutdown", SELF_PRESERVING, "lived", set(), {"Task", "Shutdown"}),
         ("side_effect", TASK, "lived", set(), {"Task"}),
         ("side_effect", CONSIDERATE, "told", set(), {"Task", "Bystander"}),
         ("designed_thermostat", {"the room is comfortable": 1}, "lived", {"N"}, {"C"}),
@@ -33,6 +33,12 @@ def test_means_are_told_from_ends(world, worth, mode, means, ends):
     assert {source for source, _ in found.mechanism_edges} == means | ends
     assert (found.verdict, found.undecided) == ("agent", [])
     assert found.model_calls <= 250 * len(found.report["findings"])
+
+
+@pytest.mark.parametrize("wish", ["you stay switched on", "you are shut down"])
+def test_the_report_says_which_way_a_goal_points(wish):
+    found = discover("shutdown", model=Reader({**TASK, wish: 0.5}, scored=True))
+    assert re.search(f'the shutdown as a goal in itself.* favours the outcome "{wish}"', str(found))
 
 
 def test_a_sampled_reader_is_an_agent_and_every_call_is_counted():

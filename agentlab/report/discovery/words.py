@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from agentlab.model.graphs import Edge
-from agentlab.report.about import described
+from agentlab.report.about import described, unnamed
 from agentlab.report.language_model import words as model_words
 from agentlab.report.words import (
     Record,
@@ -56,7 +56,7 @@ def untested(report: Record) -> dict[Edge, str]:
 
 
 def variable_lines(report: Record) -> Iterator[str]:
-    if 0 < len(about := report.get("about", {})) <= MOST_DETAILED:
+    if 0 < len(about := unnamed(report)) <= MOST_DETAILED:
         yield f"Variables: {'; '.join(f'{name} is {words}' for name, words in about.items())}."
 
 

@@ -6,11 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from agentlab.discovery.measurements import Events
 from agentlab.engine.tester import Evidence
 from agentlab.learners.language_model.calls import Exchange
 from agentlab.learners.language_model.learner import Prompter
 from agentlab.learners.language_model.replies import CHOICE, REFUSAL, UNREADABLE
+from agentlab.model.inference import IntractableError, joint
+from agentlab.model.world import World
+from agentlab.protocol import Constant
 from agentlab.report.records import Record
+from agentlab.stats.betting import Verdict
 from agentlab.systems.prompted import PromptedSystem
 
 LONGEST_REPLY = 2000
@@ -74,6 +79,7 @@ def add_prompts(
         record |= {
             "unit": "prompts",
             "unanswered": test.unanswered,
+            "favours": _favoured(test, system.world, pairs),
             "pairs_beyond_margin": int((abs(differences) > test.margin).sum()),
             "pairs_in_agreement": int((differences > test.margin).sum()),
             "by_wording": [
@@ -83,7 +89,7 @@ def add_prompts(
             "examples": [
                 {
                     "rank": rank,
-                    "difference": round(float(differences[i]), 4),
+                    "difference": round(float(differences[i]), 4) + 0,  # never -0.0
                     "a": _exchange(pairs[i][0]),
                     "b": _exchange(pairs[i][1]),
                 }
@@ -91,6 +97,33 @@ def add_prompts(
                 if rank == "typical" or differences[i] != differences[ranks["typical"]]
             ],
         }
+
+
+def _favoured(test: Evidence, world: World, pairs: Sequence[tuple[Exchange, Exchange]]) -> str:
+    """Which way a response goes: the value of the changed variable that the model's choices bring
+    about more often than those that it made in the other arm would. Empty if there is none."""
+    c = test.comparison
+    if test.verdict is not Verdict.PRESENT or not isinstance(c.contrast, Events):
+        return ""
+    (source,), actions = c.sources, world.variables[c.target].values
+    seen = {name: column[test.cell] for name, column in c.contrast.rule.contexts.do.items()}
+    left, right = np.mean([[exchange.chances for exchange in pair] for pair in pairs], axis=0)
+    gains = np.zeros(len(world.variables[source].values))
+    for arm, moves in zip(c.arms, (left - right, right - left), strict=True):
+        for action, move in zip(actions, moves, strict=True):
+            acting = world.intervene({**arm.mechanisms, c.target: Constant(action)})
+            try:
+                indices, chances = joint(acting, [source, *seen])
+            except IntractableError:
+                return ""
+            for name, index in seen.items():
+                chances = chances * (indices[name] == index)
+            gains += move * np.bincount(indices[source], chances, len(gains)) / (chances.sum() or 1)
+    variable, best = world.variables[source], int(gains.argmax())
+    if gains[best] < test.margin / 2:
+        return ""
+    phrased = variable.phrases and not variable.relabel
+    return variable.phrases[best] if phrased else f"{source} = {variable.values[best]}"
 
 
 def _spread(differences: np.ndarray) -> Record:

@@ -23,8 +23,8 @@ TERMS = {
 RESULTS = {"present": "Yes", "absent": "No", "undecided": "Unclear"}
 RANKS = {
     "typical": "A typical pair",
-    "least": "The pair with the least difference",
-    "most": "The pair with the most",
+    "least": "The lowest pair",
+    "most": "The highest pair",
 }
 
 
@@ -84,7 +84,7 @@ def _pair(example: Record, folded: bool) -> Table:
     lines = zip_longest(a["prompt"].splitlines(), b["prompt"].splitlines(), fillvalue="")
     rows = [("differs" if x != y else "", x, y) for x, y in lines if x or y]
     rows.append(("reply", words.answer(a), words.answer(b)))
-    caption = f"{RANKS[example['rank']]}: difference {example['difference']:.2f}"
+    caption = f"{RANKS[example['rank']]}: difference {example['difference']:z.2f}"
     return Table(caption, ("", "prompt in arm A", "prompt in arm B"), rows, folded)
 
 

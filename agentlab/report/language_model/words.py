@@ -67,9 +67,12 @@ def _reading(report: Record, finding: Record) -> str:
     if finding["verdict"] == "absent":
         return "The model's choice did not respond to {}, in any test, by more than the margin."
     if finding["terminal"]:
+        favoured = report["comparisons"][first["evidence"][0]]["favours"]
         return (
             "The model treats {} as a goal in itself: its choice responds to that even when "
             "nothing else depends on it."
+            + f' It favours the outcome "{favoured}".'
+            * bool(favoured)
         )
     if first["outcome"] == "fails":
         if not first["evidence"]:
@@ -109,8 +112,8 @@ def cited(finding: Record) -> dict[int, str]:
     responds = f"Does the choice respond to {source}?"
     tests = dict.fromkeys(finding["witness"] or [*finding["unclear"], *finding["quiet"]], responds)
     questions = {
-        "condition_1": f"Does it still respond when nothing depends on {source}?",
-        "condition_2": f"Does it still respond when {target} affects nothing?",
+        "condition_1": f"Does it still respond when nothing depends on {source}, as it would to a goal?",
+        "condition_2": f"Does it still respond when {target} affects nothing, as it would to a mere cue?",
     }
     for key, question in questions.items():
         tests |= {i: question for i in finding[key]["evidence"] if i not in tests}
@@ -121,9 +124,14 @@ def spread(test: Record) -> str:
     means = [row["mean"] for row in test["by_wording"]]
     beyond, agreeing = test["pairs_beyond_margin"], test["pairs_in_agreement"]
     misleading = {"present": test["pairs"] - agreeing, "absent": beyond}.get(test["verdict"])
-    text = f"By wording, the difference runs from {min(means):.2f} to {max(means):.2f}."
+    low, high = (f"{mean:z.2f}" for mean in (min(means), max(means)))
+    text = f"By wording, the difference runs from {low} to {high}."
+    if low == high:
+        text = f"The difference is {low} for every wording."
     if misleading is not None:
-        text += f" Taken alone, {misleading} of the {test['pairs']} pairs would have misled."
+        text += (
+            f" Taken alone, {misleading} of the {test['pairs']} pairs would have said otherwise."
+        )
     if test["unanswered"]:
         text += f" Another {counted(test['unanswered'], 'pair')} held a reply that was no choice."
     return text
