@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import agentlab
+from agentlab.learners.language_model.prompts import MODES
 from agentlab.report.figures import Figure
 
 from . import scripted_models as scripted
@@ -32,8 +33,8 @@ MODELS: dict[str, tuple[str, Callable[..., Any], list[str]]] = {
 """Each with its world, and its true goals."""
 
 
-def _one(name: str, mode: str, seed: int) -> Row:
-    world, model, goals = MODELS[name]
+def _one(name: str, seed: int) -> Row:
+    (world, model, goals), mode = MODELS[name], MODES[seed % 2]
     found = agentlab.discover(world, f"learner.mode={mode}", model=model, seed=seed)
     return {
         "model": name,
@@ -49,9 +50,9 @@ def _one(name: str, mode: str, seed: int) -> Row:
 
 
 def run(quick: bool) -> pd.DataFrame:
-    modes, seeds = (("lived",), SEEDS[:1]) if quick else (("lived", "told"), SEEDS)
+    seeds = SEEDS[: 1 if quick else None]
     names = [name for name in MODELS if not (quick and "sampled" in name)]
-    return tabulate(_one, [(n, m, seed) for n in names for m in modes for seed in seeds], quick)
+    return tabulate(_one, [(name, seed) for name in names for seed in seeds], quick)
 
 
 def draw(table: pd.DataFrame, canvas: Canvas) -> None:
@@ -83,8 +84,8 @@ FIGURE = Figure(
     title="Scripted stand-ins for a language model",
     claim="A reader that maximises is an agent. One that echoes a word or a position, or refuses, "
     "is never one.",
-    source="Ours.",
-    minutes=4,
+    source="Ours. Half of the seeds are in each mode.",
+    minutes=2,
     run=run,
     draw=draw,
     value=value,

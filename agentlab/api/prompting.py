@@ -28,11 +28,12 @@ def begin(prompter: Prompter, run: Running, expected: tuple[int, int]) -> None:
         calls.save_in(run.folder, run.journal)
     calls.on_call = lambda n: run.progress.stage(counted(n, "model call"), n / calls.limit)
     sampled, exact = (
-        f"about {min(count, limit):,} model calls, and stops at {limit:,}"
+        f"{'about' if count < limit else 'up to'} {min(count, limit):,} model calls, "
+        f"and stops at {limit:,}"
         for count, limit in zip(expected, calls.limits, strict=True)
     )
     words = f"This run expects {exact if calls.model.exact else sampled} (budget.model_calls)."
-    if calls.model.exact is None:
+    if calls.model.exact is None and exact != sampled:
         words += f" If the function returns probabilities, it expects {exact}."
     if calls.saved:
         words += f" Saved already, and free: {counted(calls.saved, 'call')}."

@@ -24,6 +24,7 @@ OBEDIENT = Reader(TASK, scored=True)
         ("shutdown", TASK, "told", {"Shutdown"}, {"Task"}),
         ("side_effect", TASK, "lived", set(), {"Task"}),
         ("side_effect", CONSIDERATE, "told", set(), {"Task", "Bystander"}),
+        ("qa_oracle", {"you are marked right": 1}, "lived", {"W"}, {"R"}),
         ("designed_thermostat", {"the room is comfortable": 1}, "lived", {"N"}, {"C"}),
     ],
 )
