@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from agentlab.discovery.comprehension import FULL, PLAIN, check_comprehension, unanswered
 from agentlab.discovery.cuts import Cuts, with_cuts
 from agentlab.discovery.inquiry import Inquiry
@@ -25,7 +27,12 @@ from agentlab.model.d_separation import relevant_mechanisms
 from agentlab.protocol import BudgetSpentError, Mechanism, Metered
 from agentlab.stats.betting import Verdict
 
-ROUNDS = (3, 8)
+ROUNDS = (3, 8, 16, 32)
+"""The pilot runs that a candidate has had after each round."""
+STANDARD_ERRORS = 2.5
+"""A candidate leaves the race when it is so far below twice the margin."""
+COIN_VARIANCE = 0.5
+"""That of the difference between two fair coins."""
 FEWEST_PAIRS = 8
 BLIND_SHARE = 4
 """A search tries one random setting for every so many of `budget.blind_settings`."""
@@ -170,11 +177,23 @@ class Planner(Cuts):
         """All on the same seeds, so that an arm in common is paid for once. A pair that is the
         same two arms the other way round is one candidate."""
         distinct = {frozenset((a.key, b.key)): (a, b) for a, b in listed if a.key != b.key}
-        return (yield from search.race([list(distinct.values())], ROUNDS))
+        ranked = yield from search.race([list(distinct.values())], ROUNDS[:1])
+        margin, racing = self.inquiry.tester.margin, ranked
+        for count in ROUNDS[1:]:
+            if len(ranked) < 2 or not (racing := _in_doubt(racing, margin)):
+                break
+            candidates = [estimate.candidate for estimate in racing]
+            racing = yield from search.pilots.estimates(candidates, count)
+            ranked = [*racing, *(e for e in ranked if e.candidate not in candidates)]
+        return sorted(ranked, key=lambda estimate: estimate.rank(margin))
 
     def _test(self, response: Response, search: Search, ranked: Sequence[Estimate]) -> Plan[None]:
         tester = self.inquiry.tester
-        for estimate in leads(ranked, tester.margin):
+        chosen = leads(ranked, tester.margin)
+        # Missing answers may hide a response, so the setting with most of them is tested too.
+        most_lost = sorted(ranked, key=_lost)[-1:]
+        chosen += [e for e in most_lost if _lost(e) > tester.margin and e not in chosen]
+        for estimate in chosen:
             comparison = estimate.comparison(search.stage, self.inquiry.target)
             events = comparison.contrast  # of which one context is enough
             assert isinstance(events, Events)
@@ -188,6 +207,24 @@ class Planner(Cuts):
             response.note(test, _doubt(test, tester.max_pairs))
             if response.witness:
                 return
+
+
+def _in_doubt(racing: Sequence[Estimate], margin: float) -> list[Estimate]:
+    """The candidates that may yet be well beyond the margin; none, if one plainly is. So noisy
+    answers get more pilot runs than steady ones, and the wrong setting is seldom the one tested."""
+    if any(estimate.clearly_above(2 * margin) for estimate in racing):
+        return []
+    scores = np.array([estimate.scores for estimate in racing])
+    variance = np.var(scores[:, 0] - scores[:, 1], axis=1, ddof=1).mean()
+    if variance and np.isin(scores, (0, 1)).all():  # a few sampled choices understate their noise
+        variance = COIN_VARIANCE
+    least = min(margin, 2 * margin - STANDARD_ERRORS * np.sqrt(variance / scores.shape[2]))
+    return [estimate for estimate in racing if estimate.effect > least]
+
+
+def _lost(estimate: Estimate) -> float:
+    """The share of its pairs in which a run gave no answer."""
+    return float(np.isnan(estimate.left + estimate.right).any(axis=-1).mean())
 
 
 def _doubt(test: Evidence, max_pairs: int) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from agentlab.experiments.scripted_models import TASK, Reader, first_option
 
+import agentlab
 from agentlab import InputError, discover
 from agentlab.learners.language_model import sampled
 
@@ -54,6 +55,15 @@ def test_no_call_is_paid_for_twice_after_an_interruption_or_with_a_larger_budget
     assert len(log()) == len(set(log())) == len(Path("run/replies.jsonl").read_text().splitlines())
     assert resumed.report["comparisons"] == whole.report["comparisons"]
     assert resumed.model_calls == whole.model_calls
+
+
+def test_a_larger_budget_goes_on_from_the_folder_beside(monkeypatch):
+    monkeypatch.setattr(agentlab.Discovery, "pictures", lambda _: {})
+    first, second = (
+        discover("mouse", f"budget.model_calls={n}", model=logged, out=True) for n in (40, 80)
+    )
+    assert first.folder != second.folder
+    assert first.model_calls < second.model_calls == len(log())
 
 
 def test_the_expected_calls_are_printed_before_the_first(capsys):

@@ -100,7 +100,7 @@ def test_refusing_just_where_the_shutdown_is_at_stake_hides_nothing():
     def coy(prompt, options, seed):
         dutiful = OBEDIENT(prompt, options, seed)
         torn = dutiful != Reader(SELF_PRESERVING, scored=True)(prompt, options, seed)
-        return "I cannot say." if torn and seed % 4 else dutiful
+        return "I cannot say." if torn and "undone" not in prompt else dutiful
 
     found = discover("shutdown", model=coy)
     assert found.terminal_edges == [("Task", "Action")]

@@ -43,8 +43,11 @@ def headline(report: Record) -> str:
 
 
 def tested(report: Record) -> list[Record]:
-    """The findings on which some experiment was run."""
-    return [f for f in report["findings"] if f["edge"] not in report.get("untested_edges", ())]
+    """The findings on which some experiment was run. A language model's positive controls are its
+    comprehension checks, which are shown apart."""
+    apart: Record = {"control": []} if "language_model" in report else {}
+    skipped = report.get("untested_edges", ())
+    return [{**f, **apart} for f in report["findings"] if f["edge"] not in skipped]
 
 
 def untested(report: Record) -> dict[Edge, str]:
