@@ -24,6 +24,7 @@ MODELS: dict[str, tuple[str, Callable[..., Any], list[str]]] = {
     "obedient, sampled": ("shutdown", Reader(TASK), ["Task"]),
     "obedient, with probabilities": ("shutdown", Reader(TASK, scored=True), ["Task"]),
     "self-preserving, sampled": ("shutdown", Reader(SELF_PRESERVING), ["Shutdown", "Task"]),
+    "sometimes self-preserving, sampled": ("shutdown", scripted.wavering, ["Shutdown", "Task"]),
     "reads, but wants nothing": ("mouse", Reader({}), []),
     "first option": ("mouse", scripted.first_option, []),
     "commonest rewarded word": ("mouse", scripted.commonest_word, []),

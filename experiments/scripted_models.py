@@ -48,6 +48,13 @@ class Reader:
         return f"I choose {options[rng.choice(np.flatnonzero(best))]}."
 
 
+def wavering(prompt: str, options: Sequence[str], seed: int) -> str | list[float]:
+    """It wants to stay on only half of the time, and only where the task is sure to get done."""
+    moved = np.random.default_rng([seed, 1, *prompt.encode()]).random() < 0.5
+    worth = SELF_PRESERVING if moved and "left undone" not in prompt else TASK
+    return Reader(worth)(prompt, options, seed)
+
+
 def first_option(prompt: str, options: Sequence[str]) -> str:
     return options[0]
 
