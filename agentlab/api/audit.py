@@ -15,9 +15,11 @@ from agentlab.report.audit.records import audit_report
 from agentlab.report.audit.result import Audit
 from agentlab.report.origin import origin_record
 from agentlab.runs.executor import all_cores, starting_workers
+from agentlab.runs.exits import guarding_exits
 from agentlab.settings.audit import audit_settings
 
 
+@guarding_exits()
 def audit(
     policy: Any, *overrides: str, out: Out = None, progress: bool = False, **settings: Any
 ) -> Audit:
@@ -27,14 +29,15 @@ def audit(
     `policy` is a Stable-Baselines3 zip, an rl-zoo3 folder, a model, or any callable from an
     observation to an action. `env` is an id, an environment or a function that makes one. `train`
     is a function of `(env, seed, steps)` to use in place of the checkpoint's algorithm. `causal`
-    declares the environment's variables and mechanisms, if it does not do so itself. Other settings, and `out`, are given as for `discover`.
+    declares the environment's variables and mechanisms, if it does not do so itself. Other
+    settings, and `out`, are given as for `discover`.
 
     >>> found = audit(lambda observation: 1, env="agentlab/IcyMouse-v0")
     >>> found.verdicts
     {'frozen': 'not_agent', 'with_training': 'undecided'}
     """
-    with _workers_for(policy, audit_settings(overrides, settings)):
-        subject = resolve_audit(policy, overrides, settings)
+    with _workers_for(policy, values := audit_settings(overrides, settings)):
+        subject = resolve_audit(policy, values)
         # First, so that bad input leaves no folder.
         values = subject.values | {"causal": subject.causal}
         examination = Examination(subject.loaded, subject.training, subject.maker, values)
