@@ -34,6 +34,8 @@ STANDARD_ERRORS = 2.5
 COIN_VARIANCE = 0.5
 """That of the difference between two fair coins."""
 FEWEST_PAIRS = 8
+MOST_SHARE = 2 / 3
+"""Of the calls left, what one test may use while other sources wait."""
 BLIND_SHARE = 4
 """A search tries one random setting for every so many of `budget.blind_settings`."""
 FAINT = 1 / 3
@@ -63,7 +65,7 @@ def metered_edges_into(
     try:
         reason = yield from check(PLAIN)
         while waiting and not reason:
-            share = 1 if last and len(waiting) == 1 else 1 / 2
+            share = 1 if last and len(waiting) == 1 else MOST_SHARE
             planner = Planner(inquiry, unsure, 1, system, share)
             yield from planner.examine(findings[waiting[0]], findings)
             waiting.pop(0)

@@ -22,7 +22,8 @@ CALLS_AN_EDGE = (1000, 250)
 sampled, and for one that gives probabilities."""
 MOST_EDGES = 10
 """The default budget grows no further."""
-EXPECTED_AN_EDGE = (500, 180)
+EXPECTED_AN_EDGE = (700, 170)
+"""What such an edge takes for the scripted readers of `experiments/llm_controls.py`, roughly."""
 
 Transcript: TypeAlias = dict[int, list[Exchange]]
 """What was asked in one setting, by the run's seed."""

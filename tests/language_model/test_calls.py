@@ -70,7 +70,7 @@ def test_the_expected_calls_are_printed_before_the_first(capsys):
     def model(prompt, options):
         raise ValueError(capsys.readouterr().err)
 
-    with pytest.raises(InputError, match="expects about 1,000 model calls, and stops at 2,000"):
+    with pytest.raises(InputError, match="expects about 1,400 model calls, and stops at 2,000"):
         discover("mouse", model=model, progress=True)
 
 
