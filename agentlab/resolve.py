@@ -90,14 +90,7 @@ def resolve(
     own_learner = learner is not None and not (isinstance(learner, str) and ":" not in learner)
     selections = [f"env={world}"] if built_in else []
     selections += [f"learner={learner}"] if learner is not None and not own_learner else []
-    # These are another library's, so they may be any keys.
-    options = (
-        values.pop("learner.options") if isinstance(values.get("learner.options"), dict) else {}
-    )
-    config = compose([*selections, *overrides], values, job)
-    if options and "options" not in config["learner"]:
-        raise InputError("there is no setting 'learner.options'")
-    config["learner"].get("options", {}).update(options)
+    config = _composed([*selections, *overrides], values, job)
     name, subject = (str(world), build(config["env"])) if built_in else load_subject(world)
 
     if not isinstance(subject, World):
@@ -120,6 +113,17 @@ def resolve(
     return Subject(
         name, config, subject, found if isinstance(found, Learner) else from_function(found)
     )
+
+
+def _composed(overrides: Sequence[str], values: Mapping[str, Any], job: str) -> dict[str, Any]:
+    """A learner's `options` are another library's, so they may have any keys."""
+    if not isinstance(options := values.get("learner.options"), Mapping):
+        return compose(overrides, values, job)
+    config = compose(overrides, {k: v for k, v in values.items() if k != "learner.options"}, job)
+    if "options" not in (config["learner"] or {}):
+        raise InputError("there is no setting 'learner.options'")
+    config["learner"]["options"].update(options)
+    return config
 
 
 def in_full(values: Mapping[str, Any]) -> dict[str, Any]:
