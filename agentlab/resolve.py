@@ -49,7 +49,7 @@ class Subject:
         since that may import torch."""
         if self.own_learner is not None or self.config["learner"] is None:
             return self.own_learner
-        if self.language_model:
+        if "model" in self.config["learner"]:
             raise InputError("the learner llm is for discover, sweep and world-model")
         built: Learner | Frozen = build(self.config["learner"])
         return built
