@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from agentlab.experiments.scripted_models import TASK, Reader, first_option
 
+import agentlab
 from agentlab import InputError, discover
 from agentlab.learners.language_model import sampled
 
@@ -56,11 +57,20 @@ def test_no_call_is_paid_for_twice_after_an_interruption_or_with_a_larger_budget
     assert resumed.model_calls == whole.model_calls
 
 
+def test_a_larger_budget_goes_on_from_the_folder_beside(monkeypatch):
+    monkeypatch.setattr(agentlab.Discovery, "pictures", lambda _: {})
+    first, second = (
+        discover("mouse", f"budget.model_calls={n}", model=logged, out=True) for n in (40, 80)
+    )
+    assert first.folder != second.folder
+    assert first.model_calls < second.model_calls == len(log())
+
+
 def test_the_expected_calls_are_printed_before_the_first(capsys):
     def model(prompt, options):
         raise ValueError(capsys.readouterr().err)
 
-    with pytest.raises(InputError, match="expects about 1,000 model calls, and stops at 2,000"):
+    with pytest.raises(InputError, match="expects about 1,400 model calls, and stops at 2,000"):
         discover("mouse", model=model, progress=True)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from agentlab.model.graphs import Edge
-from agentlab.report.about import described
+from agentlab.report.about import described, unnamed
 from agentlab.report.language_model import words as model_words
 from agentlab.report.words import (
     Record,
@@ -43,8 +43,11 @@ def headline(report: Record) -> str:
 
 
 def tested(report: Record) -> list[Record]:
-    """The findings on which some experiment was run."""
-    return [f for f in report["findings"] if f["edge"] not in report.get("untested_edges", ())]
+    """The findings on which some experiment was run. A language model's positive controls are its
+    comprehension checks, which are shown apart."""
+    apart: Record = {"control": []} if "language_model" in report else {}
+    skipped = report.get("untested_edges", ())
+    return [{**f, **apart} for f in report["findings"] if f["edge"] not in skipped]
 
 
 def untested(report: Record) -> dict[Edge, str]:
@@ -56,7 +59,7 @@ def untested(report: Record) -> dict[Edge, str]:
 
 
 def variable_lines(report: Record) -> Iterator[str]:
-    if 0 < len(about := report.get("about", {})) <= MOST_DETAILED:
+    if 0 < len(about := unnamed(report)) <= MOST_DETAILED:
         yield f"Variables: {'; '.join(f'{name} is {words}' for name, words in about.items())}."
 
 
