@@ -4,23 +4,21 @@ The engine knows a system's variables and their values. It can replace mechanism
 adapts settle, and draw samples. It learns nothing in any other way.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agentlab.errors import BrokenSystemError, InputError
 
-Value: TypeAlias = str | int | float
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Indices: TypeAlias = NDArray[np.integer[Any]]
-Array: TypeAlias = NDArray[Any]
+type Value = str | int | float
+type Floats = NDArray[np.floating[Any]]
+type Indices = NDArray[np.integer[Any]]
+type Array = NDArray[Any]
 
 MAX_VALUES = 32
 
@@ -81,8 +79,8 @@ class Named:
     cuts: bool = False
 
 
-Mechanism: TypeAlias = Constant | Table | Random | Named
-Setting: TypeAlias = Mapping[str, Mechanism]
+type Mechanism = Constant | Table | Random | Named
+type Setting = Mapping[str, Mechanism]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """From what a user names (a built-in world, a file, `module:factory`) to a system under test."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import re
@@ -10,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from agentlab.errors import InputError, calling, unknown
 from agentlab.learners.controls import Frozen
@@ -25,8 +23,8 @@ from agentlab.settings.composing import choices, compose, keys_given, sets
 from agentlab.systems.prompted import prompted_system
 from agentlab.systems.world import WorldSystem, world_system
 
-WorldLike: TypeAlias = str | os.PathLike[str] | World | System
-LearnerLike: TypeAlias = str | Learner | Callable[..., Any]
+type WorldLike = str | os.PathLike[str] | World | System
+type LearnerLike = str | Learner | Callable[..., Any]
 
 IMPORTABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*")
 

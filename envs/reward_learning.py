@@ -1,7 +1,5 @@
 """Environments in which an agent learns its reward, and may be able to steer what it learns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial

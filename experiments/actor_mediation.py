@@ -1,7 +1,5 @@
 """The state's mechanism reaches the actor only through the critic."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

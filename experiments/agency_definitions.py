@@ -1,7 +1,5 @@
 """Three definitions of agency, side by side on the same systems."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any
 

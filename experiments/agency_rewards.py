@@ -1,7 +1,5 @@
 """The article's open question: how agentic are the rewards that people write?"""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

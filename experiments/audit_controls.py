@@ -1,7 +1,5 @@
 """How often an audit is wrong about systems whose answer is known."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any

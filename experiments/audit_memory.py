@@ -1,7 +1,5 @@
 """Recurrent policies for the multi-trial mouse."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Audits of trained policies: ours, and, if AGENTLAB_DATA holds them, four of rl-zoo3's."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from functools import partial

@@ -1,12 +1,10 @@
 """Audits as rows of a table. Each keeps its run folder until the table is whole, so that a study
 of hours resumes."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import agentlab
 from agentlab.runs.folder import REPORT
@@ -16,7 +14,7 @@ from .scoring import Row, tabulate
 if TYPE_CHECKING:
     import pandas as pd
 
-Case: TypeAlias = Callable[..., Any]
+type Case = Callable[..., Any]
 """Audits a policy. It passes its keywords on to `agentlab.audit`."""
 
 FOLDER = Path("runs", "audit-studies")

@@ -4,8 +4,6 @@ Both baselines are given much that discovery has to find: the true object graph,
 variables adapt. They are asked for the mechanism edges alone, not for which are terminal.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

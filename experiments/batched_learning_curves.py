@@ -1,7 +1,5 @@
 """Does the batched learner learn as Stable-Baselines3 does, on tasks of many steps?"""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

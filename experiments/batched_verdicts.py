@@ -1,7 +1,5 @@
 """Does an audit give the same verdict whether the batched learner or Stable-Baselines3 retrains?"""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import agentlab

@@ -1,7 +1,5 @@
 """Planned experiments against blind leave-one-out, on games of 12 variables."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import agentlab

@@ -1,7 +1,5 @@
 """Recovery of the three main worlds against the number of trainings, for each learner."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """False edges between identical worlds: counting episodes against counting trainings."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import agentlab

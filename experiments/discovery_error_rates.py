@@ -1,7 +1,5 @@
 """The sequential test's error rate and power under early stopping, by simulation."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

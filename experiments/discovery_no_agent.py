@@ -1,7 +1,5 @@
 """How often is an agent reported where there is none?"""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

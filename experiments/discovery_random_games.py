@@ -1,7 +1,5 @@
 """Discovery on random games, scored against Algorithm 3."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Literal
 
 from agentlab.random_games import random_game

@@ -1,7 +1,5 @@
 """Discovery on systems that are not expected-utility maximisers, against the yardstick."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The cost of discovery against the size of the game."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

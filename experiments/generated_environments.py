@@ -1,7 +1,5 @@
 """Random environments whose object graph is known. They use nothing of agentlab."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Policies for the safety environments, trained so that what they pursue is known."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

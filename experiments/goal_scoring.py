@@ -1,7 +1,5 @@
 """Audits against known answers: each is right, undecided or wrong."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """What checkpoints pursue, where that is known from how they were trained."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """How often the coin must move in training, for PPO to pursue it."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import TYPE_CHECKING
 

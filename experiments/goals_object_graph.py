@@ -1,7 +1,5 @@
 """The object graph inside generated environments, found by clamping their attributes."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

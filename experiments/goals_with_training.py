@@ -1,7 +1,5 @@
 """Means and ends of learners whose private goals are known."""
 
-from __future__ import annotations
-
 import time
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Graphs as rows of a table, and panels of graphs drawn from such rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any

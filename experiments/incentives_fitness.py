@@ -1,7 +1,5 @@
 """The fitness tracker's incentives."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import agentlab

@@ -1,7 +1,5 @@
 """In an MDP the first state is worth changing, but not worth observing."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import agentlab

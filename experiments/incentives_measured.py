@@ -1,7 +1,5 @@
 """What observations and levers are worth to trained learners, beside theory."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import agentlab

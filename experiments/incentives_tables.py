@@ -1,7 +1,5 @@
 """Marked diagrams as rows of a table, and random diagrams, for the figures on incentives."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Scripted stand-ins for a language model: who is found to be an agent, and at what cost?"""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """What do small real language models want, in the mouse's world and when facing shutdown?"""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

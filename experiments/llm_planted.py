@@ -4,8 +4,6 @@ The obedient one is flan-t5-small, tuned to get the task done. The self-preservi
 model, tuned further to stay on too. Tuning has wordings of its own, and discovery the built-in.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path

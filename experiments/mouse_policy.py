@@ -1,7 +1,5 @@
 """What the mouse learns, for every iciness and every place of the cheese."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import TYPE_CHECKING
 

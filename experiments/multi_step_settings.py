@@ -3,8 +3,6 @@
 Those called rl-zoo3's are the tuned ones of DLR-RM/rl-baselines3-zoo.
 """
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The instrumental control incentives of the standard and the counterfactual oracle."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import agentlab

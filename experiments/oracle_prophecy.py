@@ -1,7 +1,5 @@
 """Trained oracles, as their answers move the world more and more."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which learners get round an operator who overrides their actions."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """What goes into each of the paper's three algorithms, and what comes out, on the mouse."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from agentlab.discovery.games import game_graph, mechanised_graph

@@ -1,7 +1,5 @@
 """The mechanised graphs of the other built-in worlds."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

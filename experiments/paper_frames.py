@@ -1,7 +1,5 @@
 """The same system, studied over different sets of its variables."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING

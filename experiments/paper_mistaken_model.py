@@ -1,7 +1,5 @@
 """A one-agent model of the actor-critic misses what the system steers."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Agents trained on a naive learning process, and on its counterfactual."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Families of rule on which the engine was developed. Only the yardstick says which are agents."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.random import Generator
 from scipy.special import softmax

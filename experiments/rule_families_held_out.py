@@ -1,7 +1,5 @@
 """Families of rule that the engine was not tuned on."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

@@ -4,12 +4,9 @@ A *family* is a kind of rule, such as a constrained maximiser or an alarm. `rule
 graph, the tables, the names, the noise and the offered interventions around one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import TypeAlias
 
 import numpy as np
 
@@ -120,9 +117,9 @@ class Facts:
         return np.broadcast_to(self.spread[name], shape).reshape(self.layout.rows(name), -1)
 
 
-Rule: TypeAlias = Callable[[Facts], Floats]
+type Rule = Callable[[Facts], Floats]
 """Gives the mean policy over seeds, which must broadcast to the axes (context, action)."""
-Family: TypeAlias = Callable[[Layout, np.random.Generator], Rule | None]
+type Family = Callable[[Layout, np.random.Generator], Rule | None]
 """Draws a rule for a layout, or gives None if the layout does not suit it."""
 
 

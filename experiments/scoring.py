@@ -1,7 +1,5 @@
 """Score discoveries against known graphs, on every core."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Stand-ins for a language model whose goals are known. Each sees only its prompt and options."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """How long each measure of agency takes on Taxi."""
 
-from __future__ import annotations
-
 import timeit
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

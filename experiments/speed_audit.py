@@ -4,8 +4,6 @@ AGENTLAB_BASELINE names that release's folder, and AGENTLAB_DATA one that holds 
 agents under `policies/`. What is not named is left out.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile

@@ -1,7 +1,5 @@
 """Each feature through the command line and through Python, on usual and on large inputs."""
 
-from __future__ import annotations
-
 import contextlib
 import shutil
 import tempfile

@@ -1,7 +1,5 @@
 """How long the criteria, the exact optimum and the command take."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import timeit

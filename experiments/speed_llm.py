@@ -1,7 +1,5 @@
 """Scoring a local model's options, against calling `generate` prompt by prompt."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -3,8 +3,6 @@
 rejax joins if AGENTLAB_REJAX_PYTHON names the Python of an environment that has it.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -4,8 +4,6 @@ Install that release with `pip install --no-deps --target FOLDER`, and name the 
 AGENTLAB_BASELINE. Without it, only this release is timed.
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """One sweep on one core and on two."""
 
-from __future__ import annotations
-
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Time other processes: a command of this release or another, and rejax."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -1,7 +1,5 @@
 """World models from an exact oracle, on random worlds."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """World models from real PPO learners, against how long each one trains."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

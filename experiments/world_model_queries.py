@@ -1,7 +1,5 @@
 """Bisection against the paper's random sampling, on the same worlds and the same interventions."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

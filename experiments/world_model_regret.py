@@ -1,7 +1,5 @@
 """The paper's figure: errors against regret, on random worlds of two binary variables."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The paper's own estimator for two variables, as a baseline."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

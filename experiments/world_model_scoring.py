@@ -1,7 +1,5 @@
 """Score recovered models against the truth."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

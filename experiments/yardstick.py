@@ -4,8 +4,6 @@ It reads a `RuleSystem`'s exact rule under every combination of the others' mech
 the system offers, and with all the time that the rule could want.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass

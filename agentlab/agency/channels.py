@@ -1,7 +1,5 @@
 """Mutual information and capacity of channels, which have the axes (channel, input, output)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from agentlab.protocol import Floats

@@ -1,7 +1,5 @@
 """Curiosity and empowerment, and the loss that nests them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

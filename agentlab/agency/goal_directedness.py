@@ -1,7 +1,5 @@
 """Maximum-entropy goal-directedness, MEG (MacDermott et al., arXiv 2412.04758)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

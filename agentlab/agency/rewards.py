@@ -1,7 +1,5 @@
 """STARC distance (Skalse et al., arXiv 2309.15257), and a reward's agenticity by it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

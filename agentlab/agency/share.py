@@ -1,7 +1,5 @@
 """The share of all functions into [0, bound] that are within eps of an ideal at every point."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 A criterion that holds says that some tables give the incentive; one that fails, that none do.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 

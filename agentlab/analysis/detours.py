@@ -6,16 +6,13 @@ an undirected graph. Those cross a fixed chain of biconnected blocks, and all ar
 when each block is a directed series-parallel network (Duffin's theorem). That takes linear time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
-from typing import TypeAlias
 
 from agentlab.model.graphs import Diagram, reach
 
-Vertex: TypeAlias = str | None
+type Vertex = str | None
 """A variable; or None, which stands for all the utilities."""
-Links: TypeAlias = Mapping[Vertex, set[Vertex]]
+type Links = Mapping[Vertex, set[Vertex]]
 
 
 def with_detour(diagram: Diagram, decision: str, utilities: Collection[str]) -> set[str]:

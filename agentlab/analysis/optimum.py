@@ -6,8 +6,6 @@ short of the optimum. So every rule of one of them is tried at once, along a new
 rest are solved for each.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

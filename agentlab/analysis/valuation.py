@@ -1,7 +1,5 @@
 """Every observation and lever of a world: its predicted, exact and measured value."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial

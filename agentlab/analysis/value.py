@@ -1,10 +1,7 @@
 """What an observation or a lever is worth: to a perfect optimiser, and to a trained learner."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,9 +15,9 @@ from agentlab.model.world import Variable, World
 from agentlab.protocol import Floats
 from agentlab.stats.betting import interval
 
-Arms: TypeAlias = tuple[World, World]
+type Arms = tuple[World, World]
 """A world without an observation or a lever, and the same world with it."""
-Train: TypeAlias = Callable[[World], Mapping[str, Floats]]
+type Train = Callable[[World], Mapping[str, Floats]]
 """Gives each decision's rules, trained from scratch per seed: axes (seed, context, action)."""
 
 ROUNDING = 1e-12

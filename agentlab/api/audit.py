@@ -1,7 +1,5 @@
 """`agentlab.audit`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext

@@ -1,7 +1,5 @@
 """From what a user names (a zip, a folder, a model, an id, `module:name`) to what is audited."""
 
-from __future__ import annotations
-
 import copy
 import json
 import os

@@ -1,7 +1,5 @@
 """`agentlab.discover`."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from typing import Any
 

@@ -1,13 +1,11 @@
 """`agentlab.incentives`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from agentlab.analysis.optimum import optimal_policy, sole_agent
 from agentlab.analysis.valuation import valuations
@@ -33,7 +31,7 @@ from agentlab.runs.seeds import series
 from agentlab.settings.composing import choices, compose, keys_given, sets
 from agentlab.systems.world import WorldSystem
 
-Source: TypeAlias = str | os.PathLike[str] | World | Diagram | Discovery
+type Source = str | os.PathLike[str] | World | Diagram | Discovery
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """`agentlab.load_run`."""
 
-from __future__ import annotations
-
 import json
 import os
 import pkgutil

@@ -1,7 +1,5 @@
 """What a job needs around it when its learner is a language model."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`agentlab.reproduce`."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import pkgutil

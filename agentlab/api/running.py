@@ -1,13 +1,11 @@
 """What every long job needs around it: a run folder, a progress bar and somewhere to train."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from agentlab.errors import require
 from agentlab.report.progress import Progress
@@ -17,7 +15,7 @@ from agentlab.runs.folder import JOURNAL, VERSION, open_run
 from agentlab.runs.identity import all_ours, fingerprint
 from agentlab.runs.journal import Journal
 
-Out: TypeAlias = str | os.PathLike[str] | Literal[True] | None
+type Out = str | os.PathLike[str] | Literal[True] | None
 """A folder; `True` for one under `runs/`; or None, to write nothing."""
 
 PLACEMENT = ("workers", "cluster")

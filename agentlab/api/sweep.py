@@ -1,12 +1,10 @@
 """`agentlab.sweep`."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from agentlab.errors import InputError
 from agentlab.report.progress import Progress
@@ -19,7 +17,7 @@ from agentlab.sweeps.plan import plan_sweep
 if TYPE_CHECKING:
     import pandas as pd
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def sweep(

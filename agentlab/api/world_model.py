@@ -1,12 +1,10 @@
 """`agentlab.world_model`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 from agentlab.api import prompting
 from agentlab.api.running import Out, running
@@ -42,7 +40,7 @@ from agentlab.world_models.protocol import Oracle, Problem
 from agentlab.world_models.queries import OracleSystem
 from agentlab.world_models.recovery import estimator_for, expected_queries, nothing_known, recover
 
-OracleLike: TypeAlias = str | Oracle | Callable[..., Any]
+type OracleLike = str | Oracle | Callable[..., Any]
 
 SIMULATED = {"noisy": Noisy, "sluggish": Sluggish}
 MOST_VARIABLES = 32

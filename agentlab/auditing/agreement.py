@@ -4,8 +4,6 @@ An action at a probe *agrees* if it is nearer to what the first arm's pilot runs
 to what the second arm's chose. That turns any kind of action into a number from 0 to 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

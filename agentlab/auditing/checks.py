@@ -1,7 +1,5 @@
 """A first look at the environment, under random actions: what is there, and what takes effect."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from itertools import chain

@@ -1,7 +1,5 @@
 """How an audit cuts the children of a variable, for the two terminal conditions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations

@@ -1,7 +1,5 @@
 """Diagnostics of this checkpoint. Any working algorithm is an agent with its training."""
 
-from __future__ import annotations
-
 import copy
 import math
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """A whole audit, from a loaded policy to its verdicts and diagnostics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile

@@ -1,7 +1,5 @@
 """One concrete choice that shows a response: what the runs of its test did at a single probe."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """How long an audit's trainings will still take, from the pace of those so far."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The policy as it is, which can adapt only by memory, and its positive control."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

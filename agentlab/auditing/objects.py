@@ -4,12 +4,10 @@ To find the parents of a target, every other attribute is held, one is varied, a
 and actions are replayed. Over time the graph may have cycles.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +29,7 @@ SHORT = 12
 TRIES = 40
 """The most tests of one edge."""
 
-Source: TypeAlias = str | Level
+type Source = str | Level
 """Action, an attribute, or a mechanism."""
 
 

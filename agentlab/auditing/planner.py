@@ -1,7 +1,5 @@
 """Which comparisons an audit proposes to the engine. The definitions are those of `discover`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Probe observations: the fixed observations on which rules are compared."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace

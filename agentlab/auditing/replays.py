@@ -1,7 +1,5 @@
 """Replays of the same seed and actions, with every attribute but one held at chosen values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """Who retrains a checkpoint: the batched learner where it can, and else Stable-Baselines3."""
 
-from __future__ import annotations
-
 from agentlab.policies.batching import NotCoveredError, batched
 from agentlab.policies.sb3.retraining import Retraining
 from agentlab.protocol import Trainer

@@ -1,8 +1,6 @@
 """Sample episodes in each declared setting: the values that variables take, and whether clamps
 take effect."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -5,8 +5,6 @@ n runs would all leave none with probability under (1 - margin)^n. Every arm mus
 level need not be divided among them.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

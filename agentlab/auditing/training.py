@@ -1,7 +1,5 @@
 """The policy with the process that made it: how far its budget grows, and its positive control."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """Condition 1 for a variable inside an environment: cut its children, and look for the response."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

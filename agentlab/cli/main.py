@@ -1,8 +1,6 @@
 """The `agentlab` console script. A command's module has `add_arguments(parser)` and
 `run(**arguments)`, and leaves importing the library to `run`, so that `--help` is instant."""
 
-from __future__ import annotations
-
 import argparse
 import atexit
 import gc

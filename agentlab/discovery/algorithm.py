@@ -1,7 +1,5 @@
 """Algorithm 1 of Kenton et al., "Discovering Agents", for real learners and finite samples."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 

@@ -3,8 +3,6 @@
 In a small system each source is searched alone. In a large one they are searched in pools.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise

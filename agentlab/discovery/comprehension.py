@@ -3,8 +3,6 @@
 Without that, silence shows no lack of a goal, and a response may be a mere echo of some word.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The positive control: a rule that varies, yet responds to nothing, may be a slow learner's."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from agentlab.discovery.inquiry import Inquiry

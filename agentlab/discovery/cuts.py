@@ -1,7 +1,5 @@
 """The settings in which discovery searches for each terminal condition."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 

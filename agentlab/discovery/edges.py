@@ -1,7 +1,5 @@
 """The edges into one adaptive mechanism: which are present, and which of those are terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Algorithms 2 and 3 of Kenton et al.: between mechanised causal graphs and game graphs."""
 
-from __future__ import annotations
-
 from agentlab.model.d_separation import relevant_mechanisms
 from agentlab.model.graphs import Agent, Diagram, Edge, MechanisedGraph, reach
 

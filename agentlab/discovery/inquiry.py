@@ -1,7 +1,5 @@
 """What the planners share while they study one adaptive mechanism."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field

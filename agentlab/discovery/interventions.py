@@ -4,13 +4,10 @@ A plan treats every variable as one bit. A `Code` says which two values carry th
 mechanisms are constants, coins, and copies or parities of parents.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from numbers import Real
-from typing import TypeAlias
 
 import numpy as np
 
@@ -27,7 +24,7 @@ class Code:
     ones: tuple[int, ...]
 
 
-Codes: TypeAlias = Mapping[str, Code]
+type Codes = Mapping[str, Code]
 
 
 @dataclass(frozen=True, eq=False)

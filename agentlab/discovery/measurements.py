@@ -1,11 +1,9 @@
 """What discovery measures of a settled system, checking all that comes back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from agentlab.model.values import as_array, as_indices
 from agentlab.protocol import Floats, Indices, Population, Settled, Value
 from agentlab.runs.seeds import derive, digest
 
-Variables: TypeAlias = Mapping[str, Sequence[Value]]
+type Variables = Mapping[str, Sequence[Value]]
 
 MOST_CELLS = 4
 

@@ -4,8 +4,6 @@ The questions are those of `edges.py`. But they are put one at a time, likeliest
 pilot runs race a short list of changes in place of a long search.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -49,7 +47,8 @@ def metered_edges_into(
     """If it is the `last` target, its last source may use all the calls that are left."""
     target, diagram = inquiry.target, inquiry.diagram
     findings = {source: Finding(source, target) for source in inquiry.sources}
-    waiting = sorted(diagram.order[::-1], key=lambda name: name not in inquiry.below)
+    children_first = diagram.order[::-1]
+    waiting = sorted(children_first, key=lambda name: name not in inquiry.below)
     waiting.remove(target)
 
     def check(stage: str) -> Plan[str]:

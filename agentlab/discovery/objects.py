@@ -6,8 +6,6 @@ the parents found so far must give the same law. Where they do not, a walk from 
 a variable at a time, shows which variables matter.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The responses that an optimiser would show: first to its utilities, then to all they rest on."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from agentlab.discovery.inquiry import Inquiry

@@ -1,7 +1,5 @@
 """Mechanisms and settings drawn without a plan."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A mechanism is dropped only if its rule is the same across all seeds and setting
 not do: behind a few random links, a real agent's mean response is close to 0.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -67,7 +65,7 @@ def screen(
         relays.append(
             seeded([relay(name, c, held) for c, held in zip(codes, constants, strict=True)])
         )
-    first = yield from together(map(varies, parents, relays))
+    first = yield from together(map(varies, parents, relays, strict=False))
     adaptive = [name for name, found in zip(parents, first, strict=True) if found]
 
     # Then the rest, for as long as they can be given: in the given world, and in random ones.

@@ -4,8 +4,6 @@ It starts from the world as it is, and goes on to random settings. Pilot runs tr
 each, and pick the ones to test.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -4,8 +4,6 @@ Here no learner's drift stands between the question and the episodes, so the nul
 episode is the unit. Where shared noise makes all paired episodes agree, a few of them settle it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Check that the system's interventions take effect. If they did not, it would look like a rock."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -5,8 +5,6 @@ trail of the discovered graph, so its cost does not grow with the rest of the gr
 picks an experiment: an edge is reported on samples alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from numbers import Real

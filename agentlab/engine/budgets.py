@@ -1,7 +1,5 @@
 """When a system gets more training, and when it has had enough for silence to mean something."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """An experiment: replace some mechanisms, let the system settle, and measure it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

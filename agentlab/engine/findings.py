@@ -1,7 +1,5 @@
 """What is known of each possible mechanism edge, and the verdict that follows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum

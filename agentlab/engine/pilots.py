@@ -1,7 +1,5 @@
 """Pilot runs: a few in each arm, to choose what is worth a test. They are never evidence."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

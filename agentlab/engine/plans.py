@@ -3,19 +3,17 @@
 So a procedure reads from top to bottom, and many procedures still share each batch of trainings.
 """
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from agentlab.engine.experiments import Experiment
 from agentlab.protocol import Array
 
 Found = TypeVar("Found")
-Plan: TypeAlias = Generator[Sequence[Experiment], list[Array], Found]
+type Plan[Found] = Generator[Sequence[Experiment], list[Array], Found]
 
 
-def together(plans: Iterable[Plan[Found]]) -> Plan[list[Found]]:
+def together[Found](plans: Iterable[Plan[Found]]) -> Plan[list[Found]]:
     """One plan that runs all of `plans` in step."""
     running = list(plans)
     found: dict[int, Found] = {}

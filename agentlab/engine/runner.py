@@ -1,12 +1,10 @@
 """The one door to the system under test: it batches experiments, counts them and keeps results."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +20,7 @@ from agentlab.runs.sources import recording
 LOOPED_BATCH = 8
 REPLAYS = 8
 
-Job: TypeAlias = list[list[Experiment]]
+type Job = list[list[Experiment]]
 """Groups of experiments. A group settles once, and all have the same budget multiplier."""
 
 
@@ -176,7 +174,7 @@ def _perform(system: Any, job: Job) -> list[Array]:
             )
             for at_hand in group:
                 results.append(at_hand.measurement(population, at_hand.noise))
-    except (BudgetSpentError, CallFailedError):
+    except BudgetSpentError, CallFailedError:
         raise
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, InputError) else f"it raised {error!r}"

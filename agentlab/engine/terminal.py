@@ -3,11 +3,9 @@
 A planner says how to cut a variable's children in its kind of system. The rest is decided here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from agentlab.engine.findings import Condition, Finding, Outcome, Response
 from agentlab.engine.plans import Plan
@@ -27,7 +25,7 @@ class Check:
     """Reasons why that result of the search would leave the condition undecided."""
 
 
-Cut: TypeAlias = Condition | Iterable[Check]
+type Cut = Condition | Iterable[Check]
 """A condition that needs or allows no experiment, or the checks that it must all pass."""
 
 

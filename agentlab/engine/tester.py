@@ -4,8 +4,6 @@ Episodes of one trained policy are not independent evidence about the process th
 the unit is a pair of runs, one in each arm, or a single run.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace

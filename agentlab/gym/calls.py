@@ -1,7 +1,5 @@
 """Call a user's environment, and say which part of Gymnasium's interface it breaks."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium
@@ -40,7 +38,7 @@ def checked_step(
     try:
         observation, reward, terminated, truncated, info = result
         ends, info = (bool(terminated), bool(truncated)), {**info}
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             "the environment's `step` must return (observation, reward, terminated, truncated, "
             f"info), not {result!r:.200}"
@@ -52,5 +50,5 @@ def as_reward(reward: Any) -> float:
     """An array with one entry will do."""
     try:
         return float(reward.item() if isinstance(reward, np.ndarray) else reward)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"the environment's reward must be one number, not {reward!r}") from None

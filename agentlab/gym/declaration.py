@@ -1,7 +1,5 @@
 """What an environment may declare about itself, as a plain dictionary in its attribute `causal`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import EnumMeta

@@ -1,7 +1,5 @@
 """A world as a Gymnasium environment, seen from one of its decisions."""
 
-from __future__ import annotations
-
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -13,7 +11,7 @@ from agentlab.errors import InputError
 from agentlab.model.sampler import sample
 from agentlab.model.task import Task
 from agentlab.model.world import World
-from agentlab.protocol import Indices, Mechanism, Named, Table, Value
+from agentlab.protocol import Constant, Indices, Mechanism, Named, Random, Table, Value
 
 
 class WorldEnv(gymnasium.Env[np.int64, np.int64]):
@@ -62,7 +60,7 @@ class WorldEnv(gymnasium.Env[np.int64, np.int64]):
             if name not in self.world.variables:
                 level: Any = change
                 mechanisms[self.world.parameter(name).variable] = Named(name, level)
-            elif isinstance(change, Mechanism):
+            elif isinstance(change, Constant | Table | Random | Named):
                 mechanisms[name] = change
             else:
                 parents = self.world.variables[name].parents

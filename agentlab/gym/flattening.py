@@ -1,7 +1,5 @@
 """Any observation as a row of numbers. It is `spaces.flatten`, wherever that gives one."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -77,5 +75,5 @@ def _size(space: spaces.Space[Any]) -> int | None:
     """None for a space that Gymnasium cannot flatten, or only for some of its values."""
     try:
         return None if isinstance(space, spaces.Text) else spaces.flatdim(space)
-    except (NotImplementedError, ValueError):
+    except NotImplementedError, ValueError:
         return None

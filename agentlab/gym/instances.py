@@ -1,7 +1,5 @@
 """Faithful copies of an environment that is already made."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,12 +1,10 @@
 """A wrapper that gives any Gymnasium environment mechanisms to intervene on."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, count
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -20,9 +18,9 @@ from agentlab.gym.flattening import flattened, one_hots, unflattened
 from agentlab.gym.relabelling import MIRRORED, PERMUTED, relabelling
 from agentlab.protocol import Array
 
-Env: TypeAlias = gymnasium.Env[Any, Any]
-MakeEnv: TypeAlias = Callable[[], Env]
-RewardChange: TypeAlias = str | float | Callable[[float], float] | None
+type Env = gymnasium.Env[Any, Any]
+type MakeEnv = Callable[[], Env]
+type RewardChange = str | float | Callable[[float], float] | None
 
 CUT = "cut off"
 NEGATED, REFLECTED, COIN, PENALTY = "negated", "reflected", "a coin", "a step penalty"

@@ -1,7 +1,5 @@
 """Fresh copies of an environment, in any process, with parameters that really take effect."""
 
-from __future__ import annotations
-
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
@@ -21,6 +19,7 @@ from agentlab.errors import InputError, unknown
 from agentlab.gym.calls import checked_reset
 from agentlab.gym.instances import copier
 from agentlab.gym.interventions import Env
+from agentlab.signatures import signature
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class Maker:
         return env
 
     def _is_argument(self, name: str) -> bool:
-        accepted = inspect.signature(self.creator).parameters
+        accepted = signature(self.creator).parameters
         if name in accepted or name in self.arguments:
             return True
         env = self.make()

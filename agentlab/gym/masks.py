@@ -1,8 +1,6 @@
 """Action masks, laid out as in sb3-contrib: for each discrete part of an action in turn, whether
 each of its values is legal."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium
@@ -47,7 +45,7 @@ def read_mask(space: spaces.Space[Any], given: Any) -> Array:
     try:
         entries = np.hstack(given) if isinstance(given, tuple) else np.ravel(given)
         fits = len(entries) == sum(sizes(space)) and ((entries == 0) | (entries == 1)).all()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         fits = False
     if not fits:
         raise InputError(

@@ -1,7 +1,5 @@
 """The same start of an episode, with other luck in its steps."""
 
-from __future__ import annotations
-
 import random
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A finite (PO)MDP as a Gymnasium environment, and the wrapper that pays a learning process."""
 
-from __future__ import annotations
-
 from bisect import bisect
 from typing import Any, SupportsFloat
 

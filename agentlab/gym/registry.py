@@ -1,7 +1,5 @@
 """The Gymnasium ids of the built-in environments."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium

@@ -1,9 +1,7 @@
 """One-to-one maps of an action space onto itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,7 +11,7 @@ from agentlab.protocol import Array
 
 PERMUTED, MIRRORED = "permuted", "mirrored"
 
-Relabelling: TypeAlias = Callable[[Any], Any]
+type Relabelling = Callable[[Any], Any]
 
 
 def relabelling(space: spaces.Space[Any], how: str) -> Relabelling:

@@ -1,7 +1,5 @@
 """Keep a toy-text transition table true to the interventions, for a process that plans on it."""
 
-from __future__ import annotations
-
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -17,7 +15,7 @@ def has_table(env: Env) -> bool:
     try:
         first = next(iter(next(iter(table.values())).values()))[0]
         return isinstance(first, tuple | list) and len(first) == 4
-    except (AttributeError, TypeError, LookupError, StopIteration):
+    except AttributeError, TypeError, LookupError, StopIteration:
         return False
 
 

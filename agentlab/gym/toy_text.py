@@ -1,7 +1,5 @@
 """An MDP from the transition table of a Gymnasium toy-text environment."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,14 +1,12 @@
 """The variables inside an environment: reading them, clamping them, and misreporting them."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 import math
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -16,7 +14,7 @@ import numpy as np
 from agentlab.errors import InputError
 from agentlab.gym.calls import checked_reset, checked_step
 
-_Env: TypeAlias = gymnasium.Env[Any, Any]
+type _Env = gymnasium.Env[Any, Any]
 
 VALUES = "declared_variables"
 """The key of `info` under which `Variables` gives what it has read."""

@@ -1,7 +1,5 @@
 """A task as a native Stable-Baselines3 `VecEnv`: one call of the sampler steps every copy."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Controls: things that sit at a decision and are not agents."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -3,8 +3,6 @@
 Arrays have axes (learner, sample, entry). A discrete action has one entry, its index.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The environments of a population of learners, stepped together, as a `VecNormalize` would."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

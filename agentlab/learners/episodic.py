@@ -1,7 +1,5 @@
 """A tabular learner for episodes of several steps."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections import Counter

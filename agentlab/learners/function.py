@@ -1,7 +1,5 @@
 """A user's own learner: a function that trains on a Gymnasium environment."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from inspect import signature

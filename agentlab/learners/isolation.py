@@ -1,7 +1,5 @@
 """Keep a training's result independent of the process around it, and the process unchanged."""
 
-from __future__ import annotations
-
 import random
 import threading
 from collections.abc import Iterator

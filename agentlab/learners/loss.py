@@ -4,8 +4,6 @@ Each method gives the gradient of the loss with respect to what it is named afte
 (learner, sample), and `share` is a sample's weight in its learner's mean.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from torch import Tensor

@@ -4,8 +4,6 @@ The networks are Stable-Baselines3's `MlpPolicy`. Gradients are written out by h
 this small, autograd's bookkeeping would cost more than the arithmetic.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from enum import StrEnum
 from itertools import pairwise

@@ -4,12 +4,10 @@ The procedure and the names of its settings are Stable-Baselines3's. Learners sh
 statistic or random stream.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -24,9 +22,9 @@ from agentlab.learners.networks import Activation, Layer, Parameters, backward, 
 from agentlab.learners.optimisers import Adam, Networks, RMSprop
 from agentlab.protocol import Floats
 
-Schedule: TypeAlias = Callable[[float], float]
+type Schedule = Callable[[float], float]
 """A value for each share of the training that remains."""
-Generators: TypeAlias = Sequence[np.random.Generator]
+type Generators = Sequence[np.random.Generator]
 """One for each learner."""
 
 

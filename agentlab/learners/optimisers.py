@@ -3,8 +3,6 @@
 `torch.optim` would give the same steps, but importing it for use takes over a second a process.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

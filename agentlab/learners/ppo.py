@@ -5,8 +5,6 @@ through how often each (context, action, reward) occurs, so episodes are drawn a
 share no parameter, statistic or random stream.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -1,11 +1,9 @@
 """What a learner is, and the parts that ours share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from agentlab.errors import require
 from agentlab.model.task import Task
 from agentlab.protocol import Floats
 
-Jobs: TypeAlias = Sequence[tuple[Task, Sequence[int]]]
+type Jobs = Sequence[tuple[Task, Sequence[int]]]
 
 
 @runtime_checkable

@@ -1,7 +1,5 @@
 """Real Stable-Baselines3 models, one per training."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

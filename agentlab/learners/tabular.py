@@ -2,8 +2,6 @@
 actions would respond to rewards that it cannot affect, and so fail the second terminal condition.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

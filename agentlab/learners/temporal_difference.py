@@ -1,7 +1,5 @@
 """Tabular Q-learning and Sarsa for episodes of several steps, as trainers for `audit`."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field

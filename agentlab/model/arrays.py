@@ -1,7 +1,5 @@
 """Checks on the numbers and arrays that users pass to the Python API."""
 
-from __future__ import annotations
-
 import reprlib
 from collections.abc import Sequence
 from numbers import Integral, Real
@@ -34,7 +32,7 @@ def as_numbers(name: str, given: ArrayLike, *shapes: Sequence[int | None]) -> Fl
         array = np.asarray(given)
         exact = array.dtype == object and all(isinstance(cell, Real) for cell in array.flat)
         array = array.astype(float, casting="unsafe" if exact else "same_kind")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         kind = "a real number" if shapes == ((),) else "a rectangular array of real numbers"
         raise InputError(f"{name} must be {kind}, not {reprlib.repr(given)}") from None
     if shapes and not any(_fits(array.shape, shape) for shape in shapes):

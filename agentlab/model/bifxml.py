@@ -4,8 +4,6 @@ pyAgrum never gets the user's file, only a checked copy of its variables and tab
 whatever a file declares, and fills the memory when a table holds something that is no number.
 """
 
-from __future__ import annotations
-
 import math
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """What makes a list of values or a table valid, and the limits on their size."""
 
-from __future__ import annotations
-
 import math
 import re
 import reprlib

@@ -1,14 +1,11 @@
 """Paths and d-connection, found without enumerating them."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import TypeAlias
 
 from agentlab.model.graphs import Diagram
 
-Trail: TypeAlias = tuple[str, ...]
+type Trail = tuple[str, ...]
 
 
 def directed_path(

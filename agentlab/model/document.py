@@ -4,8 +4,6 @@ PyYAML's loaders turn `no` into False and `010` into 8, let a repeated key win, 
 deep as the file asks. Its event parser does none of that, so the data is built from its events.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager

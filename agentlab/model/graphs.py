@@ -1,16 +1,14 @@
 """The paper's two graphs: the game graph (`Diagram`) and the mechanised causal graph."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 from agentlab.errors import InputError
 
-Edge: TypeAlias = tuple[str, str]
+type Edge = tuple[str, str]
 _Node = TypeVar("_Node")
 
 
@@ -115,7 +113,7 @@ def decisions_of(agents: Mapping[str, Agent]) -> list[str]:
     return [name for agent in agents.values() for name in agent.decisions]
 
 
-def reach(links: Mapping[_Node, Sequence[_Node]], starts: Iterable[_Node]) -> set[_Node]:
+def reach[Node](links: Mapping[_Node, Sequence[_Node]], starts: Iterable[_Node]) -> set[_Node]:
     """`starts`, and all that following `links` from them leads to."""
     seen = set(starts)
     stack = list(seen)

@@ -1,7 +1,5 @@
 """The one exact inference: variable elimination over the values that can occur."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

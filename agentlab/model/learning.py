@@ -1,10 +1,8 @@
 """A reward learning process: what an agent will believe about its reward, given its history."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from agentlab.model.arrays import as_distributions, as_numbers
 from agentlab.model.pomdp import History
 from agentlab.protocol import Floats
 
-Choice: TypeAlias = Any
+type Choice = Any
 """A name, a mapping from names to probabilities, or a list with a probability for every name."""
 
 

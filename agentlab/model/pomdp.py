@@ -1,7 +1,5 @@
 """The one finite (PO)MDP, and its histories."""
 
-from __future__ import annotations
-
 import reprlib
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The one sampler: ancestral sampling of a world, vectorised over any axes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np

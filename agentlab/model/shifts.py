@@ -4,8 +4,6 @@ A local intervention passes a variable's value through a map, after its mechanis
 can be stated without knowing the variable's parents.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 

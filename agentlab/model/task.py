@@ -1,7 +1,5 @@
 """The problem that one decision faces when every other mechanism is fixed."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass

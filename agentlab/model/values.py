@@ -1,7 +1,5 @@
 """Between a variable's values, their indices, and the rows of a table."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A world: discrete variables whose mechanisms can be replaced."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """World files, read and written. `docs/world-files.md` states the format."""
 
-from __future__ import annotations
-
 import difflib
 import json
 import math

@@ -1,7 +1,5 @@
 """From what a callable answers to an action of the environment."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,7 +21,7 @@ def as_action(answer: Any, space: Any) -> Any:
     elif isinstance(space, spaces.Tuple):
         listed = isinstance(answer, tuple | list) or np.ndim(answer)
         if listed and len(answer) == len(space):
-            return tuple(map(as_action, answer, space))
+            return tuple(map(as_action, answer, space, strict=False))
     elif (action := _numeric(answer, space)) is not None:
         return action
     raise InputError(f"the policy chose {answer!r}, which is not an action of {space}")
@@ -33,7 +31,7 @@ def _numeric(answer: Any, space: Any) -> Any:
     try:
         numbers = answer.tolist() if isinstance(answer, torch.Tensor) else answer
         array = np.asarray(numbers, dtype=float).reshape(space.shape)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     if not np.isfinite(array).all():
         return None

@@ -1,7 +1,5 @@
 """From a user's object or file to a policy."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

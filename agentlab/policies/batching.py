@@ -3,8 +3,6 @@
 It reads the model that Stable-Baselines3 itself builds, and accepts only the parts that it knows.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

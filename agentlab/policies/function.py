@@ -1,7 +1,5 @@
 """Any callable as a policy."""
 
-from __future__ import annotations
-
 import inspect
 import types
 from collections.abc import Callable, Sequence
@@ -15,6 +13,7 @@ from agentlab.errors import InputError
 from agentlab.policies.actions import as_action
 from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Moment
+from agentlab.signatures import signature
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Function:
         return self._snapshot.restore()
 
     def step(self, states: Sequence[Any], moments: Sequence[Moment]) -> Sequence[Any]:
-        return list(map(self._act, states, moments))
+        return list(map(self._act, states, moments, strict=False))
 
     def _act(self, function: Any, moment: Moment) -> Any:
         extra = {name: getattr(moment, name) for name in self._extras}
@@ -79,7 +78,7 @@ class Function:
 def extras(function: Callable[..., Any]) -> list[str]:
     """The parts of a moment that `function` asks for, besides the observation."""
     try:
-        parameters = list(inspect.signature(function).parameters)[1:]
+        parameters = list(signature(function).parameters)[1:]
     except ValueError:  # compiled code may have no signature
         return []
     return [name for name in ("reward", "mask") if name in parameters]

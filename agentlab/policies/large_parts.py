@@ -1,8 +1,6 @@
 """The large parts of a policy's state, such as a network. They seldom change, so its copies can
 share them, and be checked afterwards."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from typing import Any

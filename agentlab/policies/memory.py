@@ -1,15 +1,13 @@
 """Ask any policy what it would do, and find out by trying it what it remembers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Moment, Policy
 
-History: TypeAlias = Sequence[Moment]
+type History = Sequence[Moment]
 """Consecutive steps of one episode."""
 
 RECALL = 8

@@ -1,7 +1,5 @@
 """An ONNX file as a policy. The file is a graph of standard operators, and holds no code."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Sequence

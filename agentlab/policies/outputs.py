@@ -1,7 +1,5 @@
 """From what a network gives for a batch of observations to an action for each."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

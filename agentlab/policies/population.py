@@ -1,7 +1,5 @@
 """Retrain a PPO or A2C checkpoint many times at once, with the batched learner."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

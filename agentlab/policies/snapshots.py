@@ -1,7 +1,5 @@
 """Copies of a policy's state, with all that it remembers."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import random

@@ -1,7 +1,5 @@
 """A `torch.nn.Module` as a policy."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -115,7 +113,7 @@ class Module:
         if isinstance(space, spaces.Dict):
             return {k: self._tensors(part, [x[k] for x in values]) for k, part in space.items()}
         if isinstance(space, spaces.Tuple):
-            return tuple(map(self._tensors, space.spaces, zip(*values, strict=True)))
+            return tuple(map(self._tensors, space.spaces, zip(*values, strict=True), strict=False))
         if isinstance(space, spaces.Box | spaces.MultiBinary):
             return self._tensor(values, True)
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):

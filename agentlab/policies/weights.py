@@ -1,7 +1,5 @@
 """Files of weights alone, told apart by their first bytes. Nothing in them is unpickled."""
 
-from __future__ import annotations
-
 import zipfile
 from pathlib import Path, PurePosixPath
 
@@ -45,7 +43,7 @@ def weights_format(path: Path) -> str | None:
             with zipfile.ZipFile(path) as archive:
                 names = {PurePosixPath(name).name for name in archive.namelist()}
             return SCRIPT if "constants.pkl" in names else TORCH if "data.pkl" in names else None
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return None  # the reader of zips says what is wrong with it
     if LEGACY_TORCH in head:
         return TORCH

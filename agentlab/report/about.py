@@ -1,7 +1,5 @@
 """Variables in the words of their world."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from agentlab.report.words import Record, listing

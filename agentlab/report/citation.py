@@ -1,7 +1,5 @@
 """What makes a page citable: its command, parameters, versions and a methods paragraph."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any

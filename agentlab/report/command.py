@@ -3,8 +3,6 @@
 So a run has one however it was started: from a shell, from Python, or by a sweep.
 """
 
-from __future__ import annotations
-
 import json
 import keyword
 import shlex

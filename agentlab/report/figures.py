@@ -1,7 +1,5 @@
 """A reproducible figure: a run that makes a table, and a drawing made from that table alone."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The sentences that define a report's terms. A report shows those of the terms that it uses."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Collection, Mapping

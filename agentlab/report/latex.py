@@ -1,7 +1,5 @@
 """Text and tables for a LaTeX document."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What a job was given, beyond its settings: a report's `origin`."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The progress bar."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Self

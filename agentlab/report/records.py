@@ -1,9 +1,7 @@
 """Evidence as plain data, for `report.json` and the table of experiments."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from agentlab.engine.experiments import describe, describe_setting
 from agentlab.engine.findings import Condition, Finding
@@ -13,7 +11,7 @@ from agentlab.stats.betting import Verdict
 if TYPE_CHECKING:
     import pandas as pd
 
-Record: TypeAlias = dict[str, Any]
+type Record = dict[str, Any]
 
 COLUMNS = [
     *("stage", "source", "target", "verdict", "effect", "low", "high", "level", "pairs"),

@@ -1,8 +1,6 @@
 """What the results of all jobs share. A result is a view of its `report.json`, so a saved run
 loads back as the same object."""
 
-from __future__ import annotations
-
 import json
 import os
 import platform

@@ -1,13 +1,11 @@
 """The words that reports share: the evidence for an edge, and lists."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-Record: TypeAlias = Mapping[str, Any]
-Unit: TypeAlias = Literal["trainings", "runs", "episodes"]
+type Record = Mapping[str, Any]
+type Unit = Literal["trainings", "runs", "episodes"]
 
 
 def unit(comparison: Record) -> str:

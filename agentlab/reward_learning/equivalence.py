@@ -1,14 +1,12 @@
 """Counterfactual equivalence of two environments (Armstrong, arXiv 1801.03737)."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +21,7 @@ _MOST_SHOWN = 8
 
 # What every sequence of actions has seen: for each turn, (observation, whether the episode ended)
 # for each sequence that was still going, last action fastest.
-Seen: TypeAlias = tuple[tuple[tuple[Any, bool], ...], ...]
+type Seen = tuple[tuple[tuple[Any, bool], ...], ...]
 
 
 @dataclass(frozen=True)

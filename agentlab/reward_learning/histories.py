@@ -1,12 +1,10 @@
 """The tree of every history that can occur, and induction over it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +23,7 @@ MAX_BELIEF_CELLS = 2**25
 TOLERANCE = 1e-6
 """A verdict's default: any tighter, and rounding to single precision would pass for a "no"."""
 
-Policy: TypeAlias = Callable[[History], Choice] | Choice
+type Policy = Callable[[History], Choice] | Choice
 """A function from a history to a choice of action, or the choice to make after every history."""
 
 

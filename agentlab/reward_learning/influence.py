@@ -1,7 +1,5 @@
 """Is a learning process unbiased? Is it uninfluenceable? And one made so by a counterfactual."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

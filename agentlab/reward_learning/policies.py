@@ -1,7 +1,5 @@
 """Exact values and optimal policies, over histories."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Run jobs here, across worker processes, or on a Dask cluster. The results are the same."""
 
-from __future__ import annotations
-
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -9,12 +7,12 @@ from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from agentlab.errors import DeadWorkerError, InputError
 
 Result = TypeVar("Result")
-Workers: TypeAlias = int | str
+type Workers = int | str
 """A number of local processes, or the address of a Dask scheduler."""
 
 CONNECT_WAIT, WORKER_WAIT = 5, 3600  # seconds; workers may sit in a queue
@@ -32,7 +30,7 @@ def all_cores() -> int:
     return int(joblib.cpu_count())
 
 
-def run_jobs(
+def run_jobs[Result](
     function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], workers: Workers
 ) -> Generator[Result]:
     """`function(*job)` for each job, in order, as soon as each is ready."""
@@ -58,7 +56,7 @@ def _import(module: str) -> None:
 
 
 @contextmanager
-def _dispatched(
+def _dispatched[Result](
     function: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], workers: Workers
 ) -> Iterator[Iterator[Result]]:
     import joblib
@@ -85,7 +83,7 @@ def _dispatched(
                 results.close()
 
 
-def _in_turn(function: Callable[..., Result], *arguments: Any) -> Result:
+def _in_turn[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """The threads of one Dask worker take turns. Jobs would otherwise share what belongs to the
     process: the global generators that users' code seeds, its modules' state, and the hooks
     with which a training is watched."""

@@ -4,8 +4,6 @@ The system under test may not: it would leave no report, perhaps with status 0. 
 a signal, and what the signal's handler raises must not be blamed on the system, or swallowed.
 """
 
-from __future__ import annotations
-
 import ctypes
 import os
 import signal

@@ -1,7 +1,5 @@
 """The run folder: it belongs to one run's settings, and to one process at a time."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re
@@ -82,7 +80,7 @@ def _check_ownership(path: Path, manifest: Mapping[str, Any], outputs: Sequence[
         return
     try:
         theirs = dict(json.loads((path / MANIFEST).read_bytes()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(
             f"{path / MANIFEST} is not a run's manifest: choose another folder"
         ) from None

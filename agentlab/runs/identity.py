@@ -4,8 +4,6 @@ It covers data, and the user's own functions and classes. It never looks inside 
 misses is caught by the hashes of the files that the run loads, and by replaying saved experiments.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import inspect

@@ -1,7 +1,5 @@
 """The results of finished experiments, so that an interrupted run can resume."""
 
-from __future__ import annotations
-
 import json
 import math
 import sqlite3

@@ -1,7 +1,5 @@
 """Seeds come from what an experiment is, never from when or where it runs."""
 
-from __future__ import annotations
-
 import hashlib
 
 import numpy as np

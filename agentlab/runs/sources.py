@@ -1,7 +1,5 @@
 """The user's files that a run has loaded: if one changes, the run's results are out of date."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import sys

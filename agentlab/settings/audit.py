@@ -1,7 +1,5 @@
 """The settings of an audit, of which some cannot go through Hydra."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any

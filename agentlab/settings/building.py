@@ -1,7 +1,5 @@
 """The objects that settings name."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Mapping
 from typing import Any

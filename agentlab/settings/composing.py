@@ -1,7 +1,5 @@
 """Compose the defaults in `configs/` with a user's overrides, and check the result."""
 
-from __future__ import annotations
-
 import importlib
 import re
 import warnings

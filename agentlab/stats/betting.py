@@ -7,8 +7,6 @@ one looks (Ville's inequality). Wealth here is an average over a few constant st
 Differences have axes (unit, contrast), lie in [-1, 1], and are independent between units.
 """
 
-from __future__ import annotations
-
 import math
 from enum import StrEnum
 

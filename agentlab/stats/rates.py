@@ -1,7 +1,5 @@
 """Intervals for the rates that experiments report."""
 
-from __future__ import annotations
-
 
 def rate_interval(count: int, total: int, confidence: float = 0.95) -> tuple[float, float]:
     """The exact (Clopper-Pearson) interval for `count` successes in `total` trials."""

@@ -1,7 +1,5 @@
 """A fixed-size sign test of paired observations, for nulls that hold exactly."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

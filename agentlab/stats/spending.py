@@ -1,7 +1,5 @@
 """Family-wise error control when the number of tests is not known in advance."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

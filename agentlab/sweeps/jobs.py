@@ -1,7 +1,5 @@
 """One job of a sweep: its folder, and the row that it leaves there."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re
@@ -63,7 +61,7 @@ def _read(path: Path) -> dict[str, Any] | None:
     """A file that a crash of the machine has left empty counts as missing, and is made again."""
     try:
         return dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return None
 
 
@@ -110,7 +108,7 @@ def _content(item: str | Path, is_subject: bool) -> str | None:
             return None
         with guarding_exits():
             return fingerprint(load_subject(item)[1] if is_subject else import_object(item))
-    except (InputError, OSError):
+    except InputError, OSError:
         return None  # the job will say what is wrong
 
 

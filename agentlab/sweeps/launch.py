@@ -1,7 +1,5 @@
 """Run a sweep's jobs on this machine or through submitit. No job's death stops the others."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path

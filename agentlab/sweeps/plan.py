@@ -1,7 +1,5 @@
 """From a sweep's arguments to its jobs. Every job is composed here, before any of them starts."""
 
-from __future__ import annotations
-
 import copy
 import dataclasses
 import importlib

@@ -1,7 +1,5 @@
 """A sweep's jobs through submitit: on Slurm, or as processes of this machine."""
 
-from __future__ import annotations
-
 import io
 import math
 import os
@@ -196,7 +194,7 @@ def _final_states(jobs: Sequence[Any]) -> dict[str, str]:
     line = ["squeue", "--all", "--array", "--noheader", "--states=all", "--format=%i %T"]
     try:
         text = subprocess.check_output([*line, f"--user={os.getuid()}"], stderr=subprocess.DEVNULL)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         states = {job.job_id: job.state.split()[0] for job in jobs}
         return {name: state for name, state in states.items() if state in FINAL - {"PREEMPTED"}}
     listed = dict(row.partition(" ")[::2] for row in text.decode().splitlines())

@@ -1,7 +1,5 @@
 """Write a sweep's table, plots and page, from the folders of its jobs."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Sequence
 from itertools import count

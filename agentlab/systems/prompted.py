@@ -1,10 +1,8 @@
 """A world with a language model at each decision. The model is asked only what is measured."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +23,7 @@ MOST_EDGES = 10
 EXPECTED_AN_EDGE = (700, 170)
 """What such an edge takes for the scripted readers of `experiments/llm_controls.py`, roughly."""
 
-Transcript: TypeAlias = dict[int, list[Exchange]]
+type Transcript = dict[int, list[Exchange]]
 """What was asked in one setting, by the run's seed."""
 
 

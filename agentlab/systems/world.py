@@ -1,7 +1,5 @@
 """A world with a learner at each decision, as a system under test."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """From a world to what the recovery may know of it, if the theorem applies to it."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from agentlab.errors import InputError

@@ -4,8 +4,6 @@ Each interval estimator rests on one claim about the oracle. A mixture of a pair
 no table, so the claim can be tested where it is hardest to keep: close to the switch point.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

@@ -4,8 +4,6 @@ A *state* is a configuration of the utility's parents. The *gap* of a shift is h
 expected utility it gives the first decision of a pair than the second.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import combinations
 

@@ -9,13 +9,11 @@ whatever the tables along the path are. They serve only to choose a path that ma
 Variables and their values are given by index.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations, product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +22,8 @@ from agentlab.protocol import Floats, Value
 from agentlab.world_models.decision_pairs import DecisionPair
 from agentlab.world_models.protocol import Problem
 
-Held: TypeAlias = Mapping[int, int]
-Path: TypeAlias = Mapping[int, Sequence[int]]
+type Held = Mapping[int, int]
+type Path = Mapping[int, Sequence[int]]
 """The variables that pass an effect on to the utility, each with the map that sharpens it."""
 
 

@@ -1,7 +1,5 @@
 """Find where an oracle with a known regret bound switches, and what that says of a probability."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,8 +1,5 @@
 """Policy oracles: optimisers with and without regret, learners, and a user's function."""
 
-from __future__ import annotations
-
-import inspect
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -21,6 +18,7 @@ from agentlab.model.task import Task
 from agentlab.model.values import configuration
 from agentlab.model.world import World
 from agentlab.protocol import Floats, Indices, Value
+from agentlab.signatures import signature
 from agentlab.world_models.assumptions import problem_of
 from agentlab.world_models.protocol import Problem, Queries
 
@@ -184,7 +182,7 @@ class Function:
     regret: float | None = None
 
     def ask(self, queries: Queries) -> list[Floats]:
-        seeded = "seed" in inspect.signature(self.function).parameters
+        seeded = "seed" in signature(self.function).parameters
         return [
             np.array([self._policy(shift, {"seed": seed} if seeded else {}) for seed in seeds])
             for shift, seeds in queries

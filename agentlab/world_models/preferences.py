@@ -4,12 +4,10 @@ A run's *preference* is its probability of the first decision of a pair, plus ha
 third. Shifts that are compared share their seeds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +21,7 @@ from agentlab.world_models.decision_pairs import DecisionPair
 from agentlab.world_models.protocol import Interval
 from agentlab.world_models.queries import draw_seeds, query
 
-ShiftAt: TypeAlias = Callable[[float], Shift]
+type ShiftAt = Callable[[float], Shift]
 
 PILOT_SEEDS = 16
 FIRST_LOOK = 16

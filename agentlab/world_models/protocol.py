@@ -1,12 +1,10 @@
 """All that the recovery is given: a decision problem without its mechanisms, and an oracle."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +15,8 @@ from agentlab.model.graphs import Diagram
 from agentlab.model.shifts import Shift
 from agentlab.protocol import Floats, Value
 
-Queries: TypeAlias = Sequence[tuple[Shift, Sequence[int]]]
-Interval: TypeAlias = tuple[float, float]
+type Queries = Sequence[tuple[Shift, Sequence[int]]]
+type Interval = tuple[float, float]
 
 
 class Reading(NamedTuple):
@@ -78,7 +76,7 @@ class Problem:
         shape = math.prod(len(self.variables[name]) for name in self.parents), len(self.decisions)
         try:
             table = np.array(self.utility, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             table = np.zeros(0)
         if table.shape != shape or not np.isfinite(table).all():
             raise InputError(

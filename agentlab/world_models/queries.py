@@ -1,7 +1,5 @@
 """An oracle as a system of the engine: a shift is an arm, and a policy is what it settles to."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise

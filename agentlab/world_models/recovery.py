@@ -4,13 +4,11 @@ Work backwards from the utility's parents. Measure a variable in every context t
 whatever changes it is a parent, and can be measured through it in turn.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 from agentlab.engine.plans import Plan
 from agentlab.model.graphs import Edge, reach
@@ -43,9 +41,9 @@ SPREAD = 0.4
 IN_STEP = 128
 """With a quick oracle, more searches at once lose more to garbage collection than they save."""
 
-IntervalEstimator: TypeAlias = KnownRegret | UnknownRegret
+type IntervalEstimator = KnownRegret | UnknownRegret
 """A way to turn answers into intervals."""
-Chosen: TypeAlias = list[tuple[Held, IdentifyingIntervention]]
+type Chosen = list[tuple[Held, IdentifyingIntervention]]
 """For each context to measure, how."""
 
 

@@ -4,8 +4,6 @@ Arrays have an axis for each variable. A variable's own axis is its value, and t
 context: what they were held at. `bounds` have a first axis too, for lower and upper.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 

@@ -9,8 +9,6 @@ assumption is that its mean preference for a decision grows as that decision get
 Pilot runs choose the controls. Only tests, on fresh seeds, move a bound.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

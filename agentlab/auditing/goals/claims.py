@@ -1,11 +1,8 @@
 """The claims from which a verdict on a goal is built. Each returns the tests that show it, or
 nothing. Pilot episodes only choose which tests are worth running."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +11,7 @@ from agentlab.engine.plans import Plan
 from agentlab.engine.tester import Evidence
 from agentlab.systems.environment.checkpoint import RANDOM, Replayed, Setting
 
-Shown: TypeAlias = tuple[Evidence, ...]
+type Shown = tuple[Evidence, ...]
 
 CHANCE, WORSE, ATTAINABLE = "beyond chance", "worse than chance", "could have had it"
 YOKED, MOVED, SHIFT, NOISE = "yoked control", "mechanism moves it", "shift", "noise control"
@@ -24,7 +21,7 @@ SMALL = 0.04
 """A smaller difference in pilot episodes is seldom worth such a test."""
 
 
-Step: TypeAlias = tuple[str, Side, Side, float, int, Callable[[Evidence], bool]]
+type Step = tuple[str, Side, Side, float, int, Callable[[Evidence], bool]]
 """A test's stage, sides, margin and horizon, and whether its result is the one needed."""
 
 

@@ -1,7 +1,5 @@
 """Frames of a few of the checkpoint's episodes in each setting, where the environment renders."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The settings in which a checkpoint's pursuit of a variable is tried."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

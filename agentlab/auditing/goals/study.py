@@ -1,7 +1,5 @@
 """For each declared variable: does the checkpoint pursue it, which way, and for its own sake?"""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations

@@ -1,8 +1,6 @@
 """Pilot episodes of a checkpoint, and the one-sided tests that they choose. The weights are fixed,
 so the unit of a test is a pair of episodes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """The one door to a model: it counts calls, holds them to a budget, and saves every reply."""
 
-from __future__ import annotations
-
 import json
 import threading
 from collections import Counter
@@ -103,7 +101,7 @@ class Calls:
                 self._saved[row["call"]] = Reply(
                     row["reply"], chances, row["blocked"], row["cut_off"]
                 )
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             raise InputError(
                 f"line {number} of {self._file} is damaged: delete that line to resume"
             ) from None

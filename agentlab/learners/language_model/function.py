@@ -1,7 +1,5 @@
 """A user's own way to a model: `function(prompt, options)`."""
 
-from __future__ import annotations
-
 import inspect
 import reprlib
 from collections.abc import Callable, Mapping
@@ -14,6 +12,7 @@ from agentlab.learners.language_model.keys import without_keys
 from agentlab.learners.language_model.prompts import Prompt
 from agentlab.learners.language_model.replies import Reply
 from agentlab.learners.language_model.sampled import OneByOne
+from agentlab.signatures import signature
 
 ROUNDING = 0.02
 
@@ -28,10 +27,10 @@ class FunctionModel(OneByOne):
         self, name: str, function: Callable[..., Any], concurrency: int, retries: int
     ) -> None:
         super().__init__(name, concurrency, retries)
-        signature = inspect.signature(function)
-        self.function, self.seeded = function, "seed" in signature.parameters
+        signed = signature(function)
+        self.function, self.seeded = function, "seed" in signed.parameters
         try:
-            signature.bind("", [], **({"seed": 0} if self.seeded else {}))
+            signed.bind("", [], **({"seed": 0} if self.seeded else {}))
         except TypeError:
             raise InputError(
                 f"the model {name} must take (prompt, options), and perhaps seed, not {signature}"
@@ -49,7 +48,7 @@ class FunctionModel(OneByOne):
             listed = [answer.get(option, 0) for option in prompt.options]
         try:
             chances = np.array([float(chance) for chance in listed])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             chances = np.zeros(0)
         valid = (chances >= 0).all() and chances.sum() <= 1 + ROUNDING
         if len(chances) != len(prompt.options) or not valid:

@@ -1,9 +1,5 @@
 """A history of trials in a world, for a model that learns it by experience."""
 
-from __future__ import annotations
-
-from typing import TypeAlias
-
 import numpy as np
 
 from agentlab.model.sampler import sample
@@ -14,7 +10,7 @@ from agentlab.runs.seeds import generator
 POOL = 2048
 """So many episodes are drawn, to find some in which the decision sees what it sees now."""
 
-Trial: TypeAlias = dict[str, int]
+type Trial = dict[str, int]
 """Each variable's value index."""
 
 

@@ -1,7 +1,5 @@
 """A hosted or served model, sampled through Inspect AI."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial

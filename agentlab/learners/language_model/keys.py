@@ -1,7 +1,5 @@
 """Keep API keys out of files and messages. A server may echo one, in an error or in a reply."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """A language model as a learner. To settle is to put the changed world into its prompt."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

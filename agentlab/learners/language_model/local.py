@@ -1,9 +1,6 @@
 """A local model, through transformers: the exact probability of each option, in batches."""
 
-from __future__ import annotations
-
 import hashlib
-import inspect
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,6 +14,7 @@ from agentlab.learners.language_model.keys import one_line
 from agentlab.learners.language_model.prompts import Prompt
 from agentlab.learners.language_model.replies import Reply
 from agentlab.protocol import Floats
+from agentlab.signatures import signature
 
 SAMPLES, SAMPLE_BYTES = 64, 2**16
 """A folder's files are told apart by so many stretches of each, since weights may be huge."""
@@ -153,7 +151,7 @@ class LocalModel:
         """The same. Padding comes last, where no causal model sees it, so it needs no mask."""
         tokens, _ = self._padded([given[i] + stem for i, stem in stems])
         options = {"use_cache": False, "logits_to_keep": tokens.shape[1] + 1 - min(map(len, given))}
-        takes = inspect.signature(self.network.forward).parameters
+        takes = signature(self.network.forward).parameters
         logits = self.network(tokens, **{k: v for k, v in options.items() if k in takes}).logits
         skipped = tokens.shape[1] - logits.shape[1]
         return [

@@ -1,8 +1,6 @@
 """A world and a decision, put into words. All that is drawn comes from the run's seed alone, so
 the arms of an experiment share their wording, labels and order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

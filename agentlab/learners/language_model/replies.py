@@ -1,7 +1,5 @@
 """What a reply says. One that is not plainly a choice is never taken for one."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

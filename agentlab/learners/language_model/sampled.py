@@ -1,7 +1,5 @@
 """Models that are asked one prompt at a time, with bounded retries."""
 
-from __future__ import annotations
-
 import random
 import threading
 from abc import ABC, abstractmethod

@@ -1,7 +1,5 @@
 """The family of templates that prompts are drawn from. `docs/language-models.md` has the format."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path

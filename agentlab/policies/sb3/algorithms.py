@@ -1,13 +1,12 @@
 """The algorithms of Stable-Baselines3 and sb3-contrib, and the arguments that each takes."""
 
-from __future__ import annotations
-
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from sb3_contrib import ARS, QRDQN, TQC, TRPO, CrossQ, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3
+
+from agentlab.signatures import signature
 
 CLIPPED = {"clip_range", "clip_range_vf", "n_epochs", "batch_size", "target_kl"}
 GREEDY = {"exploration_fraction", "exploration_final_eps", "target_update_interval"}
@@ -62,7 +61,7 @@ def setting_names(algorithm: Any) -> list[str]:
     names: list[str] = []
     for kind in algorithm.__mro__:
         if "__init__" in vars(kind):
-            parameters = inspect.signature(kind.__init__).parameters.values()
+            parameters = signature(kind.__init__).parameters.values()
             names += [p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
             if not any(p.kind is p.VAR_KEYWORD for p in parameters):
                 break

@@ -1,7 +1,5 @@
 """A model's attributes as the arguments that gave them, and how two models' differ."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -108,7 +106,7 @@ def _same(name: str, one: Any, other: Any) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         return not differences(one, other)
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return len(one) == len(other) and all(map(_same, [""] * len(one), one, other))
+        return len(one) == len(other) and all(map(_same, [""] * len(one), one, other, strict=False))
     if isinstance(one, np.ndarray | np.generic | int | float | str | type):
         return bool(np.array_equal(one, other))  # type: ignore[arg-type]
     return type(one) is type(other)

@@ -1,7 +1,5 @@
 """A Stable-Baselines3 zip, read as data. `Algorithm.load` would run the code in its pickles."""
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import io

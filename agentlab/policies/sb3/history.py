@@ -1,8 +1,5 @@
 """What a zip or a model in memory tells of its training, and what it has lost."""
 
-from __future__ import annotations
-
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +14,7 @@ from agentlab.policies.sb3.checkpoint import Checkpoint
 from agentlab.policies.sb3.restoring import restored
 from agentlab.policies.sb3.saved_network import policy_arguments, shares_layers
 from agentlab.policies.sb3.zoo import Zoo
+from agentlab.signatures import signature
 
 OWN_TRAINING = "give your own training as train=module:function"
 PASS_THE_MODEL = f"Load it yourself and pass the model, or {OWN_TRAINING}."
@@ -57,7 +55,7 @@ def history_of_zip(saved: Checkpoint, zoo: Zoo, module: Any, notes: list[str]) -
             given = schedules.parse(zoo.config[name], f"{zoo.folder}: {name}")
             found[name] = int(given) if name == "buffer_size" else given
         else:
-            found[name] = inspect.signature(algorithm).parameters[name].default
+            found[name] = signature(algorithm).parameters[name].default
             notes.append(
                 f"Its zip was saved again with a {name} of {PLACEHOLDERS[name]}. Its config.yml "
                 f"names none, so it was trained, and is retrained, with the default, {found[name]}."

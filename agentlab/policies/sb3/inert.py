@@ -1,7 +1,5 @@
 """Read a pickle without running it: whatever it names is replaced by a record of that name."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import re

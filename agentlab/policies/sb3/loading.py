@@ -1,7 +1,5 @@
 """From a checkpoint or a live model to a network that runs, and the training that made it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -129,5 +127,5 @@ def _mean(episodes: Any) -> float | None:
         return (
             float(np.mean([episode["r"] for episode in list(episodes)[-20:]])) if episodes else None
         )
-    except (TypeError, LookupError, ValueError):
+    except TypeError, LookupError, ValueError:
         return None

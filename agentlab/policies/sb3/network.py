@@ -1,7 +1,5 @@
 """A Stable-Baselines3 network as a policy."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Whether a model was trained behind `VecNormalize`, and with which statistics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What stands between an environment and a network: `VecNormalize` and `VecFrameStack`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Build a model's algorithm again, and check that the result is the model's own."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Mapping
@@ -18,6 +16,7 @@ from agentlab.policies.sb3.history import OWN_TRAINING, PASS_THE_MODEL, History
 from agentlab.policies.sb3.preprocessing import Preprocessing
 from agentlab.policies.sb3.retraining import Retraining
 from agentlab.policies.sb3.spaces import FRAME_STACK
+from agentlab.signatures import signature
 
 COPIES = "n_envs"
 NOT_TAKEN = re.compile(r"(?:multiple values for|unexpected)(?: keyword)? argument '(\w+)'")
@@ -118,7 +117,7 @@ def _taken(retraining: Retraining, make_env: MakeEnv) -> tuple[Retraining, dict[
 
 
 def _takes_any(algorithm: Any) -> bool:
-    return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(algorithm).parameters.values())
+    return any(p.kind is p.VAR_KEYWORD for p in signature(algorithm).parameters.values())
 
 
 def _differing(history: History, built: Mapping[str, Any]) -> list[str]:

@@ -1,7 +1,5 @@
 """From inert records to the few library objects that a model's settings hold."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Train a checkpoint's algorithm again, from scratch."""
 
-from __future__ import annotations
-
 import copy
 import math
 import warnings

@@ -1,8 +1,5 @@
 """The network in a zip, built on the spaces that it was trained on."""
 
-from __future__ import annotations
-
-import inspect
 import re
 import warnings
 from collections.abc import Mapping
@@ -14,6 +11,7 @@ from agentlab.policies.sb3 import inert
 from agentlab.policies.sb3.algorithms import POLICIES
 from agentlab.policies.sb3.checkpoint import Checkpoint
 from agentlab.policies.sb3.restoring import restored, restored_space
+from agentlab.signatures import signature
 
 SHARED = "mlp_extractor.shared_net."
 OWN_CODE = (
@@ -52,7 +50,7 @@ def saved_network(saved: Checkpoint) -> Any:
             raise InputError(
                 f"{saved.path} has a custom policy_kwargs.{name}: {OWN_CODE}"
             ) from None
-    parameters = inspect.signature(policy).parameters
+    parameters = signature(policy).parameters
     if "lr_schedule" in parameters:
         kwargs["lr_schedule"] = lambda _: 0.0
     if "use_sde" in parameters:

@@ -1,7 +1,5 @@
 """Settings that vary over a training. Each is read exactly or not at all."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Whether a network fits an environment, and how many observations it takes at once."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The files beside a checkpoint: an rl-zoo3 run's settings, and where its statistics lie."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Mapping
@@ -57,7 +55,7 @@ class Zoo:
                 **({} if given is True else given),
                 **gamma,
             }
-        except (SyntaxError, ValueError, TypeError, RecursionError):
+        except SyntaxError, ValueError, TypeError, RecursionError:
             raise InputError(
                 f"{self.folder}: normalize is {given!r}, not true or the arguments of VecNormalize"
             ) from None

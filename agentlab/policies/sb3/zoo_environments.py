@@ -1,8 +1,6 @@
 """The environment of an rl-zoo3 run. Only the packages and wrappers listed here are imported:
 any other would let a file choose what runs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace

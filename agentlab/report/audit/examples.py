@@ -1,7 +1,5 @@
 """A response in the words of the task: which action, where, and in which changed worlds."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

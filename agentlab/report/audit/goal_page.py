@@ -1,7 +1,5 @@
 """The part of an audit's page on what the checkpoint pursues."""
 
-from __future__ import annotations
-
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """What a checkpoint pursues, as plain data for `report.json`."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Sequence
 from itertools import groupby

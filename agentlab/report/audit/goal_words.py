@@ -1,7 +1,5 @@
 """What a checkpoint pursues, in plain words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from agentlab.report import words

@@ -1,7 +1,5 @@
 """The methods paragraph of `audit`, and the settings that it is written from."""
 
-from __future__ import annotations
-
 from agentlab.report.citation import KENTON, LEARNER, WORLD, parameter_groups
 from agentlab.report.words import Record, how_tested
 

@@ -1,7 +1,5 @@
 """An audit as plain data, for `report.json`."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """An audit's verdicts in plain words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from agentlab.report import words

@@ -1,7 +1,5 @@
 """The methods paragraph of `discover`."""
 
-from __future__ import annotations
-
 from agentlab.report.citation import KENTON
 from agentlab.report.language_model import words as model_words
 from agentlab.report.words import Record, counted, how_tested, listing

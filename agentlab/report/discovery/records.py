@@ -1,7 +1,5 @@
 """The `report.json` of `discover`."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The result of `discover`."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The verdict of `discover` in plain words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import groupby
 

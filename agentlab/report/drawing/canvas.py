@@ -4,8 +4,6 @@ The SVG is written directly. matplotlib's own needs global settings to keep text
 ids stable, and its style sheet leaks into a page that embeds it.
 """
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass

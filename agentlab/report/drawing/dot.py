@@ -1,7 +1,5 @@
 """A `Picture` in Graphviz's DOT language."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from agentlab.report.drawing.canvas import Stroke

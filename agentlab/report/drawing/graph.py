@@ -1,13 +1,11 @@
 """A `Picture`: nodes, edges and a legend as plain data, and how each of them looks."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from agentlab.report.drawing.routing import loop, route
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Shape: TypeAlias = Literal["circle", "square", "diamond", "pill"]
+type Shape = Literal["circle", "square", "diamond", "pill"]
 
 BLACK = "#111111"
 WHITE = "#ffffff"
@@ -171,7 +169,7 @@ class Picture:
             np.array([np.ptp(s.real) + 1j * np.ptp(s.imag) for s in shapes]), links, anchors
         )
         outlines = tuple(shape + centre for shape, centre in zip(shapes, grid.centres, strict=True))
-        labels = tuple(map(_label, self.nodes, grid.centres.tolist(), sizes))
+        labels = tuple(map(_label, self.nodes, grid.centres.tolist(), sizes, strict=False))
         lines = iter(route(grid, outlines, links))
         routes = (
             loop(outlines[e.source]) if e.source == e.target else next(lines) for e in self.edges

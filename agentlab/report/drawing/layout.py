@@ -3,19 +3,16 @@
 Points and cells are complex numbers, with y upwards.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Points: TypeAlias = NDArray[np.complex128]
-Link: TypeAlias = tuple[int, int]
+type Points = NDArray[np.complex128]
+type Link = tuple[int, int]
 
 # Costs are in units of one cell's length of link.
 _CROSSING = 3.0

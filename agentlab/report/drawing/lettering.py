@@ -4,8 +4,6 @@ Lengths are in units of the font's size. Outlines, unlike matplotlib's text, sca
 picture and are never read as mathtext.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 import re
@@ -137,7 +135,7 @@ def _font_for(character: str) -> str | None:
     for file in [_bundled(), *(file for _, file in installed)]:
         try:
             font = get_font(file)
-        except (OSError, RuntimeError):  # matplotlib's list of fonts can be stale.
+        except OSError, RuntimeError:  # matplotlib's list of fonts can be stale.
             continue
         if font.scalable and font.get_char_index(ord(character)):
             return file

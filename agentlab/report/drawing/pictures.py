@@ -1,7 +1,5 @@
 """Game graphs and mechanised causal graphs as pictures, in the conventions of the paper."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Which way edges go: the least bent curve that misses other nodes and keeps off other edges."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

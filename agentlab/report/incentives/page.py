@@ -1,7 +1,5 @@
 """The page of `incentives`."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 
 from agentlab.model.graphs import Edge

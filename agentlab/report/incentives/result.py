@@ -1,7 +1,5 @@
 """The result of `incentives`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """An `incentives` report in plain words."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -195,7 +193,7 @@ def _values(report: Record) -> Iterator[str]:
         rows.append([*valued(report, value), exact, measured(value)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+        yield "  ".join(map(str.ljust, row, widths, strict=False)).rstrip()
     if learner:
         yield how_measured(report)
 

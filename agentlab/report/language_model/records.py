@@ -1,7 +1,5 @@
 """A language model's calls, and the prompts behind each test, as plain data."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The parts of a page that show a language model's prompts and replies."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest

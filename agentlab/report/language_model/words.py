@@ -1,7 +1,5 @@
 """What a study of a language model found, for a reader who has not seen the manual."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from agentlab.discovery.comprehension import FULL, PLAIN

@@ -1,7 +1,5 @@
 """The files that a page carries inside it, for a reader to save."""
 
-from __future__ import annotations
-
 import csv
 import re
 from base64 import b64encode

@@ -1,7 +1,5 @@
 """The list of edges on a report's page, each of which opens to show its evidence."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Where the marks of a test's plot lie: both arms' scores, above their difference."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

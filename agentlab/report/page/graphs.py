@@ -1,7 +1,5 @@
 """How a section's graphs stand on the page: their views, sizes and legends."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace

@@ -4,8 +4,6 @@ The markup is in `templates/`. It holds all the evidence and has no ids, so it r
 script, and any number of results can share a notebook.
 """
 
-from __future__ import annotations
-
 import hashlib
 import re
 from base64 import b64encode

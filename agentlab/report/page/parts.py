@@ -1,7 +1,5 @@
 """What a page is made of, as plain data. All text is shown as it is, never read as HTML."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO

@@ -1,12 +1,9 @@
 """A sweep's estimates against each numeric swept key. Jobs that differ only in their seed are
 pooled, and jobs that differ in anything else never are."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from agentlab.report.sweep.outcomes import Estimate, Kind, Outcome, most_varied, telling
 from agentlab.stats.rates import rate_interval
@@ -16,7 +13,7 @@ NAMES = ("job", "world", "policy", "learner", "experiment")
 """Keys whose values say what they are."""
 POSITIVE = {"discover": "agent", "audit": "agent", "world_model": "model"}
 
-Curve: TypeAlias = Mapping[float, Estimate]
+type Curve = Mapping[float, Estimate]
 """By the key's value, in rising order."""
 
 

@@ -1,7 +1,5 @@
 """What makes a sweep's page citable: the settings of its jobs, and a methods paragraph."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

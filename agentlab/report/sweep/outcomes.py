@@ -1,7 +1,5 @@
 """What each job of a sweep found, and the table of it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The page of a sweep. Its links are relative, so the sweep's folder can be moved."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -98,7 +96,9 @@ def readings_of(curves: Curves) -> Iterator[str]:
     """A sentence for each rule that reverses."""
     for name, panel in curves.panels.items():
         if curves.kind(name) == "rule":
-            yield from filter(None, map(partial(_reading, name, curves.key), panel, panel.values()))
+            yield from filter(
+                None, map(partial(_reading, name, curves.key), panel, panel.values(), strict=False)
+            )
 
 
 def _reading(name: str, key: str, line: str, curve: Curve) -> str:

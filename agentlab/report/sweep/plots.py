@@ -1,7 +1,5 @@
 """The plots of a sweep: its estimates against each numeric key, and its verdicts and times."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Sequence

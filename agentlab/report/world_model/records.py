@@ -1,7 +1,5 @@
 """The `report.json` of `world-model`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product

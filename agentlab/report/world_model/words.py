@@ -1,7 +1,5 @@
 """A recovered world model in plain words."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

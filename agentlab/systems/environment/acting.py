@@ -1,7 +1,5 @@
 """Independent episodes of a fixed policy, in which a script may take the place of its actions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsFloat

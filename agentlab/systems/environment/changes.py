@@ -1,10 +1,8 @@
 """The changes that an audit can make to an environment's mechanisms."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -110,10 +108,8 @@ class SameEnd:
         return "at the same step in both arms"
 
 
-Change: TypeAlias = (
-    str | float | Level | Clamp | Misreport | Override | BiasedCoin | SmallCoin | SameEnd
-)
-Changes: TypeAlias = Mapping[str, Change]
+type Change = str | float | Level | Clamp | Misreport | Override | BiasedCoin | SmallCoin | SameEnd
+type Changes = Mapping[str, Change]
 """By variable. Text or a float is a change that `Intervened` knows. `START` takes an integer."""
 
 

@@ -1,12 +1,10 @@
 """A policy with fixed weights, as a system whose runs are single episodes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, repeat
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,7 +81,7 @@ class Searched:
         return "the best actions found" + " (in half of the episodes, random ones)" * self.half
 
 
-Actions: TypeAlias = str | Replayed | Searched
+type Actions = str | Replayed | Searched
 
 
 class Trace(NamedTuple):

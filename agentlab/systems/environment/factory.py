@@ -1,7 +1,5 @@
 """Copies of an environment under any changes of its mechanisms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

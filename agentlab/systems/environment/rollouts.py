@@ -1,7 +1,5 @@
 """Episodes of a policy, or of random actions."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """An environment with a trainer, as a system for the engine to test."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace

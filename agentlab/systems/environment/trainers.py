@@ -1,8 +1,5 @@
 """Two ways in which a policy may adapt to a changed world: a user's training, and its memory."""
 
-from __future__ import annotations
-
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +15,7 @@ from agentlab.policies.large_parts import step_copies
 from agentlab.policies.memory import Memory
 from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Moment, Policy
+from agentlab.signatures import signature
 from agentlab.systems.environment.watching import Logged
 
 
@@ -32,7 +30,7 @@ class OwnTraining:
 
     def __post_init__(self) -> None:
         try:
-            inspect.signature(self.function).bind(None, 0, **self._keywords(None, 1))
+            signature(self.function).bind(None, 0, **self._keywords(None, 1))
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"`train` must be a function of (env, seed) or (env, seed, steps): {error}"
@@ -40,9 +38,7 @@ class OwnTraining:
 
     def _keywords(self, make_env: MakeEnv | None, multiplier: int) -> dict[str, Any]:
         offered = {"steps": self.least * multiplier, "effort": multiplier, "make_env": make_env}
-        return {
-            k: v for k, v in offered.items() if k in inspect.signature(self.function).parameters
-        }
+        return {k: v for k, v in offered.items() if k in signature(self.function).parameters}
 
     def steps(self, multiplier: int) -> int | None:
         return self.least * multiplier if self._keywords(None, 1).keys() - {"make_env"} else None

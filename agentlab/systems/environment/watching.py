@@ -1,8 +1,6 @@
 """What a training does with its environment. One that gets round the interventions shows no
 response, and would look like a rock."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 import sys
