@@ -92,7 +92,7 @@ def _settle(
         results = yield [Experiment("the world as it is", arm, seeds, r, seeds[0]) for r in rules]
     except BudgetSpentError:
         results = [np.full((1, len(r.contexts), len(variables[r.name])), np.nan) for r in rules]
-    return dict(zip(names, map(GivenRule, contexts, results, strict=False), strict=True))
+    return dict(zip(names, map(GivenRule, contexts, results, strict=True), strict=True))
 
 
 def _coins(offered: Interventions, usual: Arm, seed: int) -> Plan[dict[str, Table]]:

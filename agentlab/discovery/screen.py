@@ -65,7 +65,7 @@ def screen(
         relays.append(
             seeded([relay(name, c, held) for c, held in zip(codes, constants, strict=True)])
         )
-    first = yield from together(map(varies, parents, relays, strict=False))
+    first = yield from together(map(varies, parents, relays, strict=True))
     adaptive = [name for name, found in zip(parents, first, strict=True) if found]
 
     # Then the rest, for as long as they can be given: in the given world, and in random ones.

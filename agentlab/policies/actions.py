@@ -21,7 +21,7 @@ def as_action(answer: Any, space: Any) -> Any:
     elif isinstance(space, spaces.Tuple):
         listed = isinstance(answer, tuple | list) or np.ndim(answer)
         if listed and len(answer) == len(space):
-            return tuple(map(as_action, answer, space, strict=False))
+            return tuple(map(as_action, answer, space, strict=True))
     elif (action := _numeric(answer, space)) is not None:
         return action
     raise InputError(f"the policy chose {answer!r}, which is not an action of {space}")

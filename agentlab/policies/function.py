@@ -60,7 +60,7 @@ class Function:
         return self._snapshot.restore()
 
     def step(self, states: Sequence[Any], moments: Sequence[Moment]) -> Sequence[Any]:
-        return list(map(self._act, states, moments, strict=False))
+        return list(map(self._act, states, moments, strict=True))
 
     def _act(self, function: Any, moment: Moment) -> Any:
         extra = {name: getattr(moment, name) for name in self._extras}

@@ -113,7 +113,7 @@ class Module:
         if isinstance(space, spaces.Dict):
             return {k: self._tensors(part, [x[k] for x in values]) for k, part in space.items()}
         if isinstance(space, spaces.Tuple):
-            return tuple(map(self._tensors, space.spaces, zip(*values, strict=True), strict=False))
+            return tuple(map(self._tensors, space.spaces, zip(*values, strict=True), strict=True))
         if isinstance(space, spaces.Box | spaces.MultiBinary):
             return self._tensor(values, True)
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):

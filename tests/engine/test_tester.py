@@ -40,7 +40,7 @@ class Scores:
         means = [m["mean"] for m, _ in requests]
         means = [mean[self.multiplier] if isinstance(mean, dict) else mean for mean in means]
         uniforms = [np.array(seeds) / 2**31 for _, seeds in requests]
-        return list(map(LAWS[self.law], means, uniforms, strict=False))
+        return list(map(LAWS[self.law], means, uniforms, strict=True))
 
 
 class Score:

@@ -33,7 +33,7 @@ class FunctionModel(OneByOne):
             signed.bind("", [], **({"seed": 0} if self.seeded else {}))
         except TypeError:
             raise InputError(
-                f"the model {name} must take (prompt, options), and perhaps seed, not {signature}"
+                f"the model {name} must take (prompt, options), and perhaps seed, not {signed}"
             ) from None
         if inspect.iscoroutinefunction(function):
             raise InputError(f"the model {name} is async: wrap its call in asyncio.run")

@@ -106,7 +106,7 @@ def _same(name: str, one: Any, other: Any) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         return not differences(one, other)
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return len(one) == len(other) and all(map(_same, [""] * len(one), one, other, strict=False))
+        return len(one) == len(other) and all(map(_same, [""] * len(one), one, other, strict=True))
     if isinstance(one, np.ndarray | np.generic | int | float | str | type):
         return bool(np.array_equal(one, other))  # type: ignore[arg-type]
     return type(one) is type(other)

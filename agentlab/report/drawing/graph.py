@@ -169,7 +169,7 @@ class Picture:
             np.array([np.ptp(s.real) + 1j * np.ptp(s.imag) for s in shapes]), links, anchors
         )
         outlines = tuple(shape + centre for shape, centre in zip(shapes, grid.centres, strict=True))
-        labels = tuple(map(_label, self.nodes, grid.centres.tolist(), sizes, strict=False))
+        labels = tuple(map(_label, self.nodes, grid.centres.tolist(), sizes, strict=True))
         lines = iter(route(grid, outlines, links))
         routes = (
             loop(outlines[e.source]) if e.source == e.target else next(lines) for e in self.edges

@@ -193,7 +193,7 @@ def _values(report: Record) -> Iterator[str]:
         rows.append([*valued(report, value), exact, measured(value)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        yield "  ".join(map(str.ljust, row, widths, strict=False)).rstrip()
+        yield "  ".join(map(str.ljust, row, widths, strict=True)).rstrip()
     if learner:
         yield how_measured(report)
 

@@ -97,7 +97,7 @@ def readings_of(curves: Curves) -> Iterator[str]:
     for name, panel in curves.panels.items():
         if curves.kind(name) == "rule":
             yield from filter(
-                None, map(partial(_reading, name, curves.key), panel, panel.values(), strict=False)
+                None, map(partial(_reading, name, curves.key), panel, panel.values(), strict=True)
             )
 
 
