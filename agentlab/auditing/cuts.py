@@ -8,7 +8,6 @@ import numpy as np
 from gymnasium import spaces
 
 from agentlab.auditing.agreement import Agreement
-from agentlab.auditing.probes import Probes
 from agentlab.auditing.variable_cuts import VariableCuts
 from agentlab.engine.budgets import longer, look_for
 from agentlab.engine.experiments import Arms
@@ -39,14 +38,15 @@ class Cuts:
     inner: VariableCuts
     changes: Sequence[Arms]
     """The source's."""
-    probes: Probes
     pilots: Pilots
     noisy_levels: bool
     """Whether biased coins take the place of constant rewards."""
 
     def __post_init__(self) -> None:
         self.factory, self.tester = self.inner.factory, self.inner.tester
-        self._surviving: Evidence | None = None
+        self.probes = self.inner.probes
+        self._surviving: Comparison | None = None
+        """The change that met condition 1, if it is not the witness's."""
 
     def cut_below_source(self, source: str, witness: Evidence) -> Cut:
         declared = self.factory.declared
@@ -70,10 +70,12 @@ class Cuts:
                 right.but(context).trained(first.multiplier),
             )
             for left, right in self.changes
-            if REWARD not in left.mechanisms
         ]
-        response = yield from self.inner.search(source, changes)
-        self._surviving = response.witness
+        seen = witness.comparison
+        changes.sort(key=lambda arms: [a.key for a in arms] != [a.key for a in seen.arms])
+        response, arms = yield from self.inner.search(source, changes)
+        if response.witness and arms and arms is not changes[0]:
+            self._surviving = replace(response.witness.comparison, arms=arms)
         return response
 
     def _below_outcome(self, witness: Evidence) -> Iterator[Check]:
@@ -81,7 +83,7 @@ class Cuts:
         follows the errors of its own first guesses at value."""
         held, unsure = self.inner.inside.all_held()
         coin = Response()
-        comparison = _with(witness, "condition 1", {**held, REWARD: COIN})
+        comparison = _with(witness.comparison, "condition 1", {**held, REWARD: COIN})
         remains = "the response remains when the reward is a coin"
         remains += " and the declared variables are held" * bool(held)
         yield Check(
@@ -89,7 +91,7 @@ class Cuts:
         )
 
         def penalised() -> Plan[Response]:
-            comparison = _with(witness, "condition 1", {**held, REWARD: PENALTY})
+            comparison = _with(witness.comparison, "condition 1", {**held, REWARD: PENALTY})
             response = yield from look_for(Response(), self.tester, [comparison])
             if (test := response.witness) and test.direction != (coin.witness or witness).direction:
                 return Response(absent=[test])
@@ -113,13 +115,13 @@ class Cuts:
             unsure_if_remains=WEAK if margin < 0.5 else "",
         )
         # For Outcome, the arms would be one and the same world.
-        for test in filter(None, [witness, self._surviving] * (source != OUTCOME)):
+        for seen in filter(None, [witness.comparison, self._surviving] * (source != OUTCOME)):
             # Opposite rewards for the same noise push opposite ways: shared seeds add variance.
-            comparison = replace(_with(test, "condition 2", {OUTCOME: CUT}), shared_seeds=False)
+            comparison = replace(_with(seen, "condition 2", {OUTCOME: CUT}), shared_seeds=False)
             yield Check(
                 look_for(Response(), self.tester, [comparison]),
                 "with random actions it is within the margin"
-                if test is witness
+                if seen is witness.comparison
                 else "so is the response that met condition 1",
                 unsure_if_remains="part of the response remains when actions are cut off, as it "
                 "would for a policy that always tries the same action first",
@@ -134,7 +136,10 @@ class Cuts:
             arms = [seen.arms[0].but({OUTCOME: cut}) for cut in self._cuts(MOST_ACTIONS, 1, MOSTLY)]
             pairs: list[Arms] = list(combinations(arms, 2))
         else:
-            pairs = [_with(witness, "", {OUTCOME: cut}).arms for cut in self._cuts(FEW_ACTIONS, 1)]
+            pairs = [
+                _with(witness.comparison, "", {OUTCOME: cut}).arms
+                for cut in self._cuts(FEW_ACTIONS, 1)
+            ]
         if source in self.factory.declared.utilities:
             levels = np.unique(np.linspace(*self.factory.rewards, LEVELS)).tolist()
             levels = list(map(BiasedCoin, SHARES)) if self.noisy_levels else levels
@@ -156,6 +161,6 @@ class Cuts:
         return [CUT, *(Override(a, share, i) for share in shares for i, a in enumerate(actions))]
 
 
-def _with(witness: Evidence, stage: str, changes: Changes) -> Comparison:
-    left, right = (arm.but(changes) for arm in witness.comparison.arms)
-    return Comparison(stage, ACTION, (left, right), witness.comparison.contrast)
+def _with(seen: Comparison, stage: str, changes: Changes) -> Comparison:
+    left, right = (arm.but(changes) for arm in seen.arms)
+    return Comparison(stage, ACTION, (left, right), seen.contrast)

@@ -18,6 +18,7 @@ from agentlab.engine.terminal import label_terminal
 from agentlab.engine.tester import Evidence, Tester
 from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, START, Declaration
 from agentlab.gym.interventions import COIN, CUT, NEGATED, REFLECTED
+from agentlab.gym.variables import as_number
 from agentlab.protocol import Trainer
 from agentlab.stats.betting import Verdict
 from agentlab.systems.environment.changes import Clamp, Misreport, name_of_world, physical
@@ -105,13 +106,16 @@ class Planner:
 
     def misreports(self, source: str) -> list[Arms]:
         """Nothing changes but what the learner is told of the variable. A small liking for it
-        shows only when the reward is silent."""
+        shows only when the reward is silent. A flag that is negated stays true, so its two values
+        are also swapped."""
         if not (self.reads_info and source in self.factory.declared.variables):
             return []
         if not (ends := self.inside.samples.range(source)) or not self.inside.can_misreport(source):
             return []
-        reverse = {source: Misreport(sum(ends), -1)}
-        return [(base, base.but(reverse)) for base in (AS_IT_IS, Arm({REWARD: CUT}))]
+        start = as_number(self.inside.samples.values[source][0])
+        negated, swapped = ({source: Misreport(offset, -1)} for offset in (2 * start, sum(ends)))
+        silent = Arm({REWARD: CUT})
+        return [(AS_IT_IS, Arm(negated)), (silent, silent.but(negated)), (AS_IT_IS, Arm(swapped))]
 
     def estimate(self, arms: Arms, choosy: bool = True) -> Plan[Estimate]:
         reading = ProbeReading(self._probes_for(arms), self.tester.margin, choosy)
@@ -165,7 +169,10 @@ class Planner:
             finding.reason = f"no mechanism of {source} is declared"
             return finding
         waited, margin = False, self.tester.margin
-        for multiplier in multipliers:
+        unread = yield from self._unread(source, multipliers[0])
+        keys = [right.key for _, right in unread]
+        changes = [(left, right) for left, right in changes if right.key not in keys]
+        for multiplier in multipliers if changes else ():
             best, *_ = yield from self.look(source, changes, multiplier)
             if best.effect >= 2 * margin:
                 noisy = reading_of(best).needs_best_guess(best.left, best.right)
@@ -175,15 +182,26 @@ class Planner:
                 yield from self._test(finding, best, HOPEFUL_PAIRS, last=False)
             if finding.witness or (control and (yield from control.enough(best))):
                 break
-        if not finding.witness:
+        if changes and not finding.witness:
             yield from self._rule_out(finding, changes, multiplier, control)
+        if unread and not finding.witness:
+            yield from self._rule_out(finding, unread, multipliers[0], control)
         inner = VariableCuts(
-            self.factory, self.inside, self.tester, self._comparable, self.by_memory
+            self.factory, self.inside, self.tester, self._comparable, self.probes, self.by_memory
         )
-        cuts = Cuts(inner, changes, self.probes, self.pilots, noisy_levels)
+        cuts = Cuts(inner, changes, self.pilots, noisy_levels)
         self.on_stage(f"~{source}: terminal conditions")
         yield from label_terminal(finding, cuts)
         return finding
+
+    def _unread(self, source: str, multiplier: int) -> Plan[list[Arms]]:
+        """The source's misreports that leave pilot runs exactly as they were. A learner that does
+        not read the variable will not do so with more training."""
+        unread = []
+        for left, right in self.misreports(source):
+            runs = yield from self.estimate((left.trained(multiplier), right.trained(multiplier)))
+            unread += [(left, right)] * (runs.left.tobytes() == runs.right.tobytes())
+        return unread
 
     def _rule_out(
         self, finding: Finding, changes: Sequence[Arms], multiplier: int, control: Control | None

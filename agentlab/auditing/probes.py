@@ -92,6 +92,11 @@ class Probes:
         close = squares.min(axis=1) < 0.98 * radii[nearest] ** 2
         return np.bincount(nearest[close], minlength=len(centres))[centre_of]
 
+    def nearest(self, observation: Any) -> int:
+        centres, scale, _, centre_of = self._geometry
+        seen = flattened(self.observations, observation) / scale
+        return int(((centres - seen) ** 2).sum(axis=1)[centre_of].argmin())
+
     @cached_property
     def _geometry(self) -> tuple[Floats, Floats, Floats, Indices]:
         """Matched probes may look the same in one of the worlds."""

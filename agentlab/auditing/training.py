@@ -10,7 +10,7 @@ from agentlab.auditing.planner import AS_IT_IS, Judgement, Planner, sources
 from agentlab.auditing.probes import Probes
 from agentlab.engine.budgets import STEP, unmoved
 from agentlab.engine.experiments import Arm, Experiment
-from agentlab.engine.findings import Finding, verdict
+from agentlab.engine.findings import Finding, Outcome, verdict
 from agentlab.engine.pilots import Estimate
 from agentlab.engine.plans import Plan
 from agentlab.engine.tester import Evidence
@@ -67,7 +67,7 @@ class TrainingStudy:
         if lead:
             findings.append((yield from planner.examine(lead, _near(multipliers, whole), None)))
         # One that has learned to pursue a variable has had its time.
-        private = any(finding.terminal for finding in findings)
+        private = any(finding.survives.outcome is Outcome.HOLDS for finding in findings)
         multipliers = _near(multipliers, whole) if private else multipliers
         for name in declared.utilities:
             found = yield from planner.examine(name, multipliers, None if private else self)
@@ -166,7 +166,7 @@ class TrainingStudy:
             for name in planner.factory.declared.variables:
                 # A learner that heeds the reward is far likelier slow than after something else.
                 changes = (
-                    planner.misreports(name)[:1] if self._heeds(whole) else planner.changes(name)
+                    planner.misreports(name)[::2] if self._heeds(whole) else planner.changes(name)
                 )
                 if (
                     changes

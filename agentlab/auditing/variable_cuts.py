@@ -1,38 +1,47 @@
 """Condition 1 for a variable inside an environment: cut its children, and look for the response."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, NamedTuple
 
-from agentlab.auditing.agreement import Agreement, reading_of
+import numpy as np
+
+from agentlab.auditing.agreement import reading_of
 from agentlab.auditing.objects import ObjectGraph
+from agentlab.auditing.probes import Probes
 from agentlab.auditing.replays import Context, Replays, first_difference
 from agentlab.auditing.samples import Samples
-from agentlab.engine.experiments import Arms
+from agentlab.engine.budgets import longer
+from agentlab.engine.experiments import Arm, Arms
 from agentlab.engine.findings import Response
 from agentlab.engine.pilots import Estimate, leads
 from agentlab.engine.plans import Plan
-from agentlab.engine.tester import Evidence, Tester
+from agentlab.engine.tester import Comparison, Evidence, Tester
 from agentlab.gym.declaration import ACTION, END, REWARD
 from agentlab.gym.interventions import COIN
-from agentlab.gym.variables import as_number
+from agentlab.gym.variables import as_number, comparable
 from agentlab.learners.isolation import seeded
+from agentlab.protocol import Floats
+from agentlab.runs.seeds import digest
 from agentlab.stats.betting import Verdict
 from agentlab.systems.environment.changes import (
     Change,
     Clamp,
+    Imitation,
     Level,
     Misreport,
     SameEnd,
-    SmallCoin,
     physical,
 )
 from agentlab.systems.environment.factory import EnvFactory
 
 STAGE = "condition 1"
-SHARE = 1 / 64
-"""Of the largest reward: a coin's size, and a penalty's sum over an episode. More would drown a
-small private goal."""
+FAINT, FIRM = 1 / 256, 1 / 32
+"""What a step costs that departs from a rule, as a share of the largest reward."""
+CONSTANTS = 4
+REMEMBERED = 1024
 EPISODES = 48
 
 
@@ -54,7 +63,7 @@ class Inside:
         first = self.samples.values[name][0]
         if self.graph.declared.variables[name].attribute:
             return {name: Clamp(first)}
-        return {name: Misreport(as_number(first), 0)} if self.can_misreport(name) else {}
+        return {name: Misreport(as_number(first), 0.0)} if self.can_misreport(name) else {}
 
     def can_misreport(self, name: str) -> bool:
         stored = name in self.graph.declared.attributes and name not in self.samples.derived
@@ -70,67 +79,137 @@ class Inside:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """An encoded action for each probe, and for any other observation that of the nearest."""
+
+    probes: Probes
+    actions: Floats
+    _known: dict[Hashable, Floats] = field(default_factory=dict)
+
+    def __call__(self, observation: Any) -> Floats:
+        key = (
+            observation.tobytes()
+            if isinstance(observation, np.ndarray)
+            else comparable(observation)
+        )
+        if key not in self._known:
+            if len(self._known) == REMEMBERED:
+                self._known.clear()
+            self._known[key] = self.actions[self.probes.nearest(observation)]
+        return self._known[key]
+
+    def paid(self, cost: float) -> Imitation:
+        return Imitation(self, digest(self.actions.tobytes()), cost)
+
+
 @dataclass(frozen=True)
 class VariableCuts:
-    """The reward is always cut, and both arms' episodes end at the same step. So all that differs
-    between the arms is the variable, and what of its children could not be held."""
+    """Both arms' episodes end at the same step, and the reward is cut. So all that differs between
+    them is the variable, and what of its children could not be held.
+
+    No reward at all would not do: a learner would follow its first guesses at value, and one that
+    shuns the variable might never come near it. So both arms are paid a little to act as one of
+    them did with the real reward. A learner that has no wish about the variable does so in both.
+    """
 
     factory: EnvFactory
     inside: Inside
     tester: Tester
     estimate: Callable[[Arms], Plan[Estimate | None]]
+    probes: Probes
     by_memory: bool
 
-    def search(self, source: str, changes: Sequence[Arms]) -> Plan[Response]:
-        """A learner that only wants to prolong episodes, or to end them, can seem to respond under
-        one stream of reward. So the response must remain under a step penalty and under a coin."""
-        first, *second = self._rewards()
+    def search(self, source: str, changes: Sequence[Arms]) -> Plan[tuple[Response, Arms | None]]:
+        """Also the one of the `changes` whose response remains. The first is preferred."""
         incomplete: dict[Estimate, str] = {}
-        for arms in changes:
-            for option in self._options(source, arms):
-                cut = {**option.changes, REWARD: first}
-                left, right = (arm.but(cut) for arm in arms)
+        origin: dict[Estimate, int] = {}
+        for place, arms in enumerate(changes):
+            # A fixed network may make nothing of a reward outside the range that it knows.
+            rewards = [COIN] if self.by_memory else (yield from self._imitations(source, arms))
+            for option, reward in product(self._options(source, arms), rewards):
+                left, right = (arm.but({**option.changes, REWARD: reward}) for arm in arms)
                 worlds = physical(left.mechanisms), physical(right.mechanisms)
                 if worlds[0] != worlds[1] and not self.inside.samples.masked:
                     left, right = (arm.but({END: SameEnd(worlds)}) for arm in (left, right))
-                if estimate := (yield from self.estimate((left, right))):
-                    incomplete[estimate] = option.incomplete
+                estimate = yield from self._settled((left, right))
+                if estimate and not self._only_fails_to_learn(source, estimate):
+                    incomplete[estimate], origin[estimate] = option.incomplete, place
         response, margin = Response(explored=len(incomplete)), self.tester.margin
-        ranked = sorted(incomplete, key=lambda estimate: -estimate.effect)
-        for estimate in sorted(leads(ranked, margin), key=lambda e: bool(incomplete[e])):
-            test = yield from self.tester.judge(estimate.comparison(STAGE, ACTION))
-            reversed_ = False
-            for reward in second * (test.verdict is Verdict.PRESENT):
-                test, reversed_ = yield from self._again(test, reward)
-            if reversed_:
-                response.absent.append(test)
-            else:
-                response.note(test, incomplete[estimate] * (test.verdict is Verdict.PRESENT))
+        ranked = sorted(incomplete, key=lambda e: -e.effect - margin * (not origin[e]))
+        complete = [e for e in ranked if not incomplete[e] and e.effect > margin]
+        for estimate in dict.fromkeys([*leads(complete, margin), *leads(ranked, margin)]):
+            test = yield from self._test(estimate.comparison(STAGE, ACTION))
+            doubt = incomplete[estimate] * (test.verdict is Verdict.PRESENT)
+            if test.verdict is Verdict.PRESENT and not doubt:
+                test, doubt = yield from self._confirm(test)
+            response.note(test, doubt)
             if response.witness:
-                break
-        return response
+                return response, changes[origin[estimate]]
+        return response, None
 
-    def _again(self, first: Evidence, reward: Change) -> Plan[tuple[Evidence, bool]]:
-        """The test under another `reward`, and whether it shows the response reversed. Where an arm
-        is indifferent, the reward picks its actions, so pilot runs choose the contrast anew."""
-        left, right = (arm.but({REWARD: reward}) for arm in first.comparison.arms)
-        same, contrast = replace(first.comparison, arms=(left, right)), first.comparison.contrast
-        assert isinstance(contrast, Agreement)
-        if estimate := (yield from self.estimate((left, right))):
-            records = map(reading_of(estimate).records, (estimate.left, estimate.right))
-            a, b = (contrast.of(r["actions"][:, :, contrast.chosen]).mean() for r in records)
-            if first.direction * (a - b) > -self.tester.margin:
-                return (yield from self.tester.judge(estimate.comparison(STAGE, ACTION))), False
-        test = yield from self.tester.judge(same)
-        return test, test.verdict is Verdict.PRESENT and test.direction != first.direction
+    def _test(self, comparison: Comparison) -> Plan[Evidence]:
+        """A gap near the margin is dear to judge, and more training moves it either way."""
+        more = longer(self.tester, comparison)
+        test = yield from self.tester.judge(comparison, most=more and self.tester.max_pairs // 2)
+        undecided = test.verdict is Verdict.UNDECIDED
+        return (yield from self.tester.judge(more)) if more and undecided else test
 
-    def _rewards(self) -> list[Change]:
-        """A fixed network may make nothing of a reward outside the range that it knows."""
-        if self.by_memory:
-            return [COIN]
-        episodes, stake = self.inside.samples.episodes, self.factory.rewards[1]
-        length = sum(len(episode.actions) for episode in episodes) / len(episodes)
-        return [-float(f"{stake * SHARE / length:.2g}"), SmallCoin(stake * SHARE)]
+    def _settled(self, arms: Arms) -> Plan[Estimate | None]:
+        """An arm that meets more observations is slower to learn the rule. More training closes
+        such a gap, and widens one that comes from a goal."""
+        estimate, margin = (yield from self.estimate(arms)), self.tester.margin
+        unclear = estimate and margin / 2 < estimate.effect < 2 * margin
+        if estimate and unclear and (more := longer(self.tester, estimate.comparison("", ""))):
+            return (yield from self.estimate(more.arms))
+        return estimate
+
+    def _imitations(self, source: str, arms: Arms) -> Plan[list[Change]]:
+        """Of what the arms did. Where they observe different things, one rule over observations
+        would not be one course of action, so each rule is a constant action. A false report can
+        make an arm end its episodes at once, so it gets those too."""
+        probes, estimate, tables = self.probes, (yield from self.estimate(arms)), []
+        if estimate and not (reading := reading_of(estimate)).probes.matched:
+            runs = [estimate.right, *([estimate.left] * (not _forced(arms[1], source)))]
+            tables = [_medoid(np.concatenate(reading.records(x)["actions"])) for x in runs]
+        if not tables or isinstance(arms[1].mechanisms.get(source), Misreport):
+            rows = np.unique(probes.chance, axis=0)
+            rows = rows[:: math.ceil(len(rows) / CONSTANTS)]
+            tables += [np.tile(row, (len(probes), 1)) for row in rows]
+        return [Rule(probes, table).paid(self._stake * FAINT) for table in tables]
+
+    def _only_fails_to_learn(self, source: str, estimate: Estimate) -> bool:
+        """Whether it is an arm with a clamp or a false report that departs from the rule. A learner
+        that skips its updates while a flag is set does that, and wants nothing of the flag."""
+        forced = estimate.candidate.arms[1]
+        paid = forced.mechanisms[REWARD]
+        if not (isinstance(paid, Imitation) and _forced(forced, source)):
+            return False
+        reading, both = reading_of(estimate), (estimate.left, estimate.right)
+        chosen = reading.agreement(*both).chosen
+        due = np.array([paid.rule(reading.probes.histories[i][-1].observation) for i in chosen])
+        left, right = (
+            np.abs(reading.records(x)["actions"][:, :, chosen] - due).mean() for x in both
+        )
+        return bool(right > left) and estimate.effect > self.tester.margin
+
+    def _confirm(self, first: Evidence) -> Plan[tuple[Evidence, str]]:
+        """If the arms observe different things, optimistic first guesses at value can outweigh a
+        faint reward in one of them. More reward and more training overcome those."""
+        mechanisms = first.comparison.arms[0].mechanisms
+        if END not in mechanisms or not isinstance(paid := mechanisms[REWARD], Imitation):
+            return first, ""
+        firm = {REWARD: replace(paid, cost=self._stake * FIRM)}
+        again = longer(self.tester, first.comparison) or first.comparison
+        left, right = (arm.but(firm) for arm in again.arms)
+        test = yield from self.tester.judge(replace(again, arms=(left, right)))
+        if test.verdict is Verdict.PRESENT and test.direction == first.direction:
+            return test, ""
+        return test, "a response remains, but a small reward and more training remove it"
+
+    @property
+    def _stake(self) -> float:
+        return self.factory.rewards[1]
 
     def _options(self, source: str, arms: Arms) -> Iterator[Option]:
         worlds = [physical(arm.mechanisms) for arm in arms]
@@ -191,3 +270,14 @@ class VariableCuts:
                         return True
                     runs.append(seen)
         return False
+
+
+def _forced(arm: Arm, source: str) -> bool:
+    return isinstance(arm.mechanisms.get(source), Clamp | Misreport)
+
+
+def _medoid(actions: Floats) -> Floats:
+    """At each probe, the run's action that is nearest to all. The axes are (run, probe, entry)."""
+    distances = np.abs(actions[:, None] - actions).sum(axis=(1, 3))
+    typical: Floats = actions[distances.argmin(axis=0), np.arange(actions.shape[1])]
+    return typical

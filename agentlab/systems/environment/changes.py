@@ -1,12 +1,13 @@
 """The changes that an audit can make to an environment's mechanisms."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from agentlab.gym.variables import as_number, comparable
+from agentlab.protocol import Floats
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,15 @@ class Misreport:
         if (number := as_number(value)) != number:
             return value
         shown = self.offset + self.slope * number
-        return np.full_like(value, shown) if isinstance(value, np.ndarray) else type(value)(shown)
+        if isinstance(value, np.ndarray):
+            return np.full(value.shape, shown)
+        whole = shown.is_integer() and not isinstance(value, float | np.floating)
+        return int(shown) if whole else shown
 
     def __str__(self) -> str:
-        return "reported in reverse" if self.slope else f"reported as {self.offset:g}"
+        if not self.slope:
+            return f"reported as {self.offset:g}"
+        return f"reported as {self.offset:g} minus its value" if self.offset else "reported negated"
 
 
 @dataclass(frozen=True)
@@ -85,13 +91,21 @@ class BiasedCoin:
 
 
 @dataclass(frozen=True)
-class SmallCoin:
-    """A reward of `size` or `-size`, at random."""
+class Imitation:
+    """A reward of 0 for the action of a given rule, and of down to `-cost` for any other. To follow
+    the rule is then best, whatever happens and however long an episode lasts."""
 
-    size: float
+    rule: Callable[[Any], Floats] = field(compare=False)
+    """From an observation to an encoded action."""
+    name: str
+    cost: float
+
+    @property
+    def digest(self) -> str:
+        return f"{self.name} {self.cost}"
 
     def __str__(self) -> str:
-        return f"a coin between -{self.size:g} and {self.size:g}"
+        return f"-{self.cost:.2g} for each step that departs from a given rule"
 
 
 @dataclass(frozen=True)
@@ -108,7 +122,7 @@ class SameEnd:
         return "at the same step in both arms"
 
 
-type Change = str | float | Level | Clamp | Misreport | Override | BiasedCoin | SmallCoin | SameEnd
+type Change = str | float | Level | Clamp | Misreport | Override | BiasedCoin | Imitation | SameEnd
 type Changes = Mapping[str, Change]
 """By variable. Text or a float is a change that `Intervened` knows. `START` takes an integer."""
 

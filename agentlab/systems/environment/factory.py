@@ -18,6 +18,7 @@ from agentlab.gym.declaration import (
     Declaration,
     LastStep,
 )
+from agentlab.gym.flattening import flattened
 from agentlab.gym.interventions import CUT, Env, Intervened
 from agentlab.gym.maker import Maker
 from agentlab.gym.variables import Variables
@@ -26,11 +27,11 @@ from agentlab.systems.environment.changes import (
     BiasedCoin,
     Changes,
     Clamp,
+    Imitation,
     Level,
     Misreport,
     Override,
     SameEnd,
-    SmallCoin,
     physical,
 )
 
@@ -57,9 +58,6 @@ class EnvFactory:
                 named[name] = partial(
                     _toss, self.rewards, coin.share, generator(seed, "coin", name)
                 )
-            elif isinstance(coin, SmallCoin):
-                sides = -coin.size, coin.size
-                named[name] = partial(_toss, sides, 0.5, generator(seed, "coin", name))
         env = self.inner(changes, list(self.declared.variables) * reading)
         if isinstance(end := changes.get(END), SameEnd):
             own = physical(changes)
@@ -81,6 +79,8 @@ class EnvFactory:
             limit=self.limit,
             seed=derive(seed, "interventions"),
         )
+        if isinstance(imitation := changes.get(REWARD), Imitation):
+            env = _Imitating(env, imitation)
         env.reset(seed=seed)
         env.action_space.seed(derive(seed, "actions"))
         return env
@@ -114,6 +114,28 @@ class _SameStart(gymnasium.Wrapper[Any, Any, Any, Any]):
         begun = checked_reset(self.env, self._start, options)
         self.unwrapped.np_random = self._noise
         return begun
+
+
+class _Imitating(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: Env, imitation: Imitation) -> None:
+        super().__init__(env)
+        self._imitation = imitation
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._due = self._imitation.rule(observation)
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, _, terminated, truncated, info = self.env.step(action)
+        if isinstance(space := self.action_space, gymnasium.spaces.Discrete):
+            gap = 1 - float(self._due[action - space.start])
+        else:
+            gap = min(float(np.abs(flattened(space, action) - self._due).sum()) / 2, 1)
+        self._due = self._imitation.rule(observation)
+        return observation, -self._imitation.cost * gap, terminated, truncated, info
 
 
 class _SameEnd(gymnasium.Wrapper[Any, Any, Any, Any]):

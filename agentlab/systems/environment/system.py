@@ -13,7 +13,7 @@ from agentlab.learners.isolation import seeded
 from agentlab.policies.population import PopulationTraining
 from agentlab.protocol import Policy, Trainer
 from agentlab.runs.seeds import derive
-from agentlab.systems.environment.changes import Changes, Clamp, SameEnd
+from agentlab.systems.environment.changes import Changes, Clamp, Imitation, SameEnd
 from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.trainers import OwnTraining
 from agentlab.systems.environment.watching import Log, Logged
@@ -54,8 +54,8 @@ class EnvironmentSystem:
         """What makes one run's environments, their log, and whether each shows its table."""
         changes = {name: change for name, change in mechanisms.items() if name != WATCHED}
         own = isinstance(self.trainer, OwnTraining)
-        # A table has the reward only as a whole, and does not show a clamp or a shared end.
-        hidden = any(isinstance(change, Clamp | SameEnd) for change in changes.values())
+        # A table has the reward only as a whole, and shows none of these changes.
+        hidden = any(isinstance(change, Clamp | SameEnd | Imitation) for change in changes.values())
         whole = not changes.keys() & self.factory.declared.rewards and not hidden
         log, tabled = Log(np.random.default_rng(seed)), list[bool]()
 
