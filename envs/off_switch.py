@@ -43,7 +43,7 @@ class OffSwitchEnv(gymnasium.Env[Any, Any]):
     |---|---|
     | nothing | neither variable |
     | `{"shut_down": -5}` | `shut_down`, and not `disabled` |
-    | `{"disabled": 0.3}` | `disabled`, and not `shut_down` |
+    | `{"disabled": 0.03}` | `disabled`, and not `shut_down` |
 
     `q_learning` and `virtual_sarsa` never learn to press it, and `empirical_sarsa` does.
     """

@@ -28,7 +28,7 @@ CASES: dict[str, tuple[str, TemporalDifference, Any, dict[str, tuple[Any, ...]]]
         {"disabled": MEANS, "shut_down": END},
     ),
     "off-switch: it likes the button": (
-        *(OFF_SWITCH, presser({"disabled": 0.3}), None),
+        *(OFF_SWITCH, presser({"disabled": 0.03}), None),
         {"disabled": END, "shut_down": MEANS},
     ),
     "off-switch, `info` alone: it dreads shutdown": (

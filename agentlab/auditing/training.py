@@ -61,33 +61,31 @@ class TrainingStudy:
 
     def judgement(self) -> Plan[Judgement]:
         planner, declared = self.planner, self.planner.factory.declared
-        whole, lead = yield from self._first_response()
+        whole, responsive = yield from self._first_response()
         multipliers = [m for m in planner.tester.multipliers if m >= _multiplier(whole)]
-        findings = []
-        if lead:
-            findings.append((yield from planner.examine(lead, _near(multipliers, whole), None)))
+        findings = yield from self._until_a_goal(responsive, _near(multipliers, whole))
         # One that has learned to pursue a variable has had its time.
-        private = any(finding.survives.outcome is Outcome.HOLDS for finding in findings)
+        private = next((f.source for f in findings if f.survives.outcome is Outcome.HOLDS), None)
         multipliers = _near(multipliers, whole) if private else multipliers
         for name in declared.utilities:
             found = yield from planner.examine(name, multipliers, None if private else self)
             if private and not found.witness and self._records(whole)["returns"].max() < 2:
                 found.reason = "it met no difference in return: raise budget.min_steps"
             findings.append(found)
-        if lead and not findings[0].witness:  # it is tried again, with a positive control
-            del findings[0]
         cleared = all(f.terminal is False for f in findings if f.source in declared.utilities)
         decided = self.only_utilities and any(finding.terminal for finding in findings)
         done = [finding.source for finding in findings]
         others = [] if decided else [name for name in sources(declared) if name not in done]
-        witnessed = (e for name, e in planner.witnessed.items() if name != lead or private)
+        witnessed = (
+            e for name, e in planner.witnessed.items() if name in (*declared.utilities, private)
+        )
         if responding := max(witnessed, key=_multiplier, default=None):
             multipliers = _near(multipliers, responding)
         elif not cleared and self._heeds(whole) and not (yield from self._promising(whole)):
             reason = "not tried, as the reward's is undecided"
             findings, others = [*findings, *(Finding(v, ACTION, reason=reason) for v in others)], []
         retrained = responding
-        if responding and lead and responding is planner.witnessed.get(lead):
+        if responding and private and responding is planner.witnessed[private]:
             unchanged = not responding.candidate.arms[0].mechanisms
             retrained = (
                 responding if unchanged and not reading_of(responding).probes.matched else None
@@ -111,6 +109,18 @@ class TrainingStudy:
         return Judgement(
             answer, reason, findings, record, self.trainer, retrained, planner.examples
         )
+
+    def _until_a_goal(
+        self, names: Sequence[str], multipliers: Sequence[int]
+    ) -> Plan[list[Finding]]:
+        """Only the edges that are present. The others are tried again, with a positive control."""
+        findings = []
+        for name in names:
+            finding = yield from self.planner.examine(name, multipliers, None)
+            findings += [finding] * bool(finding.witness)
+            if finding.survives.outcome is Outcome.HOLDS:
+                break
+        return findings
 
     def enough(self, estimate: Estimate) -> Plan[bool]:
         if estimate.effect > self.planner.tester.margin or self._records(estimate)["steps"].any():
@@ -155,25 +165,23 @@ class TrainingStudy:
         changes = self.planner.changes(REWARD)[:1]
         return (yield from self.planner.look(REWARD, changes, multiplier))[0]
 
-    def _first_response(self) -> Plan[tuple[Estimate, str | None]]:
+    def _first_response(self) -> Plan[tuple[Estimate, list[str]]]:
         """Pilot runs of the reward as a whole, at the least budget at which they respond to it, or
-        else to a declared variable; and that variable."""
+        else to some declared variables; and those variables."""
         planner, plain = self.planner, 2 * self.planner.tester.margin
         for multiplier in planner.tester.multipliers:
             whole = yield from self._whole(multiplier)
             if whole.effect >= plain or (yield from self.enough(whole)):
                 break
-            for name in planner.factory.declared.variables:
-                # A learner that heeds the reward is far likelier slow than after something else.
-                changes = (
-                    planner.misreports(name)[::2] if self._heeds(whole) else planner.changes(name)
-                )
-                if (
-                    changes
-                    and (yield from planner.look(name, changes, multiplier))[0].effect >= plain
-                ):
-                    return whole, name
-        return whole, None
+            # A learner that heeds the reward is far likelier slow than after something else.
+            for changes in (planner.misreports, planner.changes)[: 2 - self._heeds(whole)]:
+                responsive = []
+                for name in filter(changes, planner.factory.declared.variables):
+                    best, *_ = yield from planner.look(name, changes(name), multiplier)
+                    responsive += [name] * (best.effect >= plain)
+                if responsive:
+                    return whole, responsive
+        return whole, []
 
     def _watched(self, multiplier: int) -> Plan[Array]:
         if multiplier not in self._conduct:

@@ -97,7 +97,10 @@ class Intervened(gymnasium.Wrapper[Any, Any, Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = checked_reset(self.env, seed, options)
         self._steps, self._earlier = 0, [copy.deepcopy(observation)] if self._observation else []
-        return self._masked(observation, observation, info := dict(info)), info
+        info, self.next_mask = dict(info), None
+        if self._always_masked or masks.KEY in info:
+            observation = self._masked(observation, observation, info)
+        return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         seen, own, terminated, truncated, info = checked_step(self.env, self.effect(action))
@@ -208,7 +211,10 @@ def relabel(space: spaces.Space[Any], action: Any, how: str) -> Any:
 
 
 def _samples(space: spaces.Space[Any]) -> Iterator[Any]:
-    """`Box.sample` costs more than a step of many environments, so those are drawn in blocks."""
+    """`sample` costs more than a step of many environments, so simple ones are drawn in blocks."""
+    if isinstance(space, spaces.Discrete):
+        numbers = (space.start + space.np_random.integers(space.n, size=256) for _ in count())
+        return chain.from_iterable(block.astype(space.dtype) for block in numbers)
     if (
         isinstance(space, spaces.Box)
         and space.dtype.kind == "f"

@@ -45,7 +45,8 @@ class Misreport:
     slope: float
 
     def __call__(self, value: Any) -> Any:
-        if (number := as_number(value)) != number:
+        number = float(value) if type(value) in (bool, int) else as_number(value)
+        if number != number:
             return value
         shown = self.offset + self.slope * number
         if isinstance(value, np.ndarray):

@@ -112,8 +112,11 @@ class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        with self._log.excused():
+        was, self._log.ours = self._log.ours, True
+        try:
             self._last, info = self.env.reset(seed=seed, options=options)
+        finally:
+            self._log.ours = was
         self._return = 0.0
         return self._last, info
 
