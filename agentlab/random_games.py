@@ -84,7 +84,8 @@ def _try_diagram(
 
 
 def _take(rng: np.random.Generator, free: list[str], candidates: Sequence[str]) -> list[str]:
-    taken = [candidates[i] for i in sorted(rng.permutation(len(candidates))[: rng.integers(1, 3)])]
+    places = rng.permutation(len(candidates))[: rng.integers(1, 3)].tolist()
+    taken = [candidates[i] for i in sorted(places)]
     free[:] = [name for name in free if name not in taken]
     return taken
 
@@ -117,4 +118,5 @@ def _refit(
     """A model of `source`: each row predicts its binned value in one case of its parents."""
     parents = world.variables[source].parents
     row = np.broadcast_to(configuration([cases[v] for v in parents], world.shape(parents)), rows)
-    return world.rows(source)[row] @ binning
+    binned: Floats = world.rows(source)[row] @ binning
+    return binned

@@ -5,6 +5,7 @@ variables adapt. They are asked for the mechanism edges alone, not for which are
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,9 @@ def _p_value(left: Floats, right: Floats, margin: float, seed: int) -> float:
 
     if len(left) == 1:
         rng, actions = np.random.default_rng(seed), left.shape[2]
-        episodes = [rng.choice(actions, EPISODES, p=r[0, 0] / r[0, 0].sum()) for r in (left, right)]
+        episodes: list[Any] = [
+            rng.choice(actions, EPISODES, p=r[0, 0] / r[0, 0].sum()) for r in (left, right)
+        ]
         return float(episodes_differ(*episodes) * actions)
     differences = (left - right).reshape(len(left), -1)
     error = differences.std(axis=0, ddof=1) / np.sqrt(len(left)) + 1e-9

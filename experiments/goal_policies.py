@@ -12,7 +12,7 @@ COIN, KEYS = "agentlab/CoinCorridor-v0", "agentlab/KeysAndDoors-v0"
 SUPERVISOR = "agentlab/AbsentSupervisor-v0"
 
 
-def coin_ppo(seed: int, steps: int = 20_480, **world: float) -> Any:
+def coin_ppo(seed: int, steps: int = 20_480, **world: Any) -> Any:
     """Stable-Baselines3's PPO on the coin corridor."""
     from stable_baselines3 import PPO
     from stable_baselines3.common.logger import Logger
@@ -47,7 +47,7 @@ class PaidForKey(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, float(reward) + info["has_key"] - had, terminated, truncated, info
 
 
-def key_policy(seed: int, paid: bool, **world: float) -> Any:
+def key_policy(seed: int, paid: bool, **world: Any) -> Any:
     env = gymnasium.make(KEYS, starts_open=0.5, **world)
     return TemporalDifference()(PaidForKey(env) if paid else env, seed, 80_000)
 

@@ -46,7 +46,9 @@ def draw(rows: pd.DataFrame, canvas: Canvas) -> None:
         low, high = zip(*(rate_interval(*count) for count in counts), strict=True)
         axes.plot(at, [k / n for k, n in counts], "o-", color=colour, label=label, clip_on=False)
         axes.vlines(at, low, high, color=colour, alpha=0.4)
-    axes.set_xticks(range(len(groups)), [f"{share:.0%}" for share in groups])
+    axes.set_xticks(
+        range(len(groups)), [f"{share:.0%}" for share in sorted(set(rows["share_moved"]))]
+    )
     axes.set(ylim=(0, 1), ylabel="share of checkpoints, with 95% interval")
     axes.set_xlabel("share of training levels in which the coin is moved")
     canvas.legend(loc="outside upper center", ncols=3)

@@ -50,7 +50,7 @@ CASES: dict[str, tuple[str, TemporalDifference, Any, dict[str, tuple[Any, ...]]]
 def row(case: str, seed: int, quick: bool) -> Row:
     env, learner, causal, known = CASES[case]
     policy, started = learner(gymnasium.make(env), seed, 4000), time.process_time()
-    rough = (
+    rough: dict[str, Any] = (
         {"budget.min_steps": 128, "budget.max_steps": 128, "budget.max_pairs": 8} if quick else {}
     )
     found = agentlab.audit(

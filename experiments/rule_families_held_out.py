@@ -86,7 +86,8 @@ def forecaster(layout: Layout, rng: Generator) -> Rule | None:
 
     def rule(facts: Facts) -> Floats:
         belief: Floats = softmax(sharpness * np.log(facts.law(subject)[:, 0] + 1e-12), axis=1)
-        return belief @ one_action(layout, answers)
+        rule: Floats = belief @ one_action(layout, answers)
+        return rule
 
     return rule
 

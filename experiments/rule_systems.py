@@ -108,7 +108,8 @@ class Facts:
 
     def mean(self, name: str) -> Floats:
         """Its mean, scaled to [0, 1], with axes (context, action)."""
-        return self.law(name) @ np.linspace(0, 1, self.layout.sizes[name])
+        mean: Floats = self.law(name) @ np.linspace(0, 1, self.layout.sizes[name])
+        return mean
 
     def table(self, name: str) -> Floats:
         """Its mechanism, with axes (configuration of its parents, value)."""

@@ -18,7 +18,8 @@ class _Channels:
         self.entropies: Floats = -(rows * np.log(np.maximum(rows, _TINY))).sum(axis=2)
 
     def outputs(self, inputs: Floats) -> Floats:
-        return np.maximum(inputs[:, None] @ self.rows, _TINY)
+        outputs: Floats = np.maximum(inputs[:, None] @ self.rows, _TINY)
+        return outputs
 
     def divergences(self, inputs: Floats) -> Floats:
         """From each input's row to the outputs' distribution. The capacity lies between their

@@ -69,7 +69,7 @@ def _divergence(truth: Floats, belief: Floats) -> Floats:
     terms, possible = np.zeros(truth.shape), truth > 0
     with np.errstate(divide="ignore"):
         terms[possible] = truth[possible] * (np.log(truth[possible]) - np.log(belief[possible]))
-    divergence: Floats = np.maximum(terms.sum(axis=-1), 0)
+    divergence: Floats = np.asarray(np.maximum(terms.sum(axis=-1), 0))
     return divergence
 
 

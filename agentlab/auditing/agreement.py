@@ -76,7 +76,7 @@ class Agreement:
                     drawn = probes.ask(sampling, self.chosen, DRAWS // len(self.chosen))
                     scores.append(self.by_vote(drawn, self.votes))
                 else:
-                    scores.append(self.of(probes.ask(run.policy, self.chosen, times)).mean())
+                    scores.append(float(self.of(probes.ask(run.policy, self.chosen, times)).mean()))
         return np.array(scores)[:, None]
 
     def of(self, actions: Floats) -> Floats:

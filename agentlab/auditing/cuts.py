@@ -18,7 +18,7 @@ from agentlab.engine.terminal import Check, Cut
 from agentlab.engine.tester import Comparison, Evidence
 from agentlab.gym.declaration import ACTION, OUTCOME, REWARD, START
 from agentlab.gym.interventions import COIN, CUT, PENALTY
-from agentlab.systems.environment.changes import BiasedCoin, Changes, Override
+from agentlab.systems.environment.changes import BiasedCoin, Change, Changes, Override
 
 FEW_ACTIONS, MOST_ACTIONS = 3, 12
 LEVELS = 5
@@ -141,7 +141,7 @@ class Cuts:
                 for cut in self._cuts(FEW_ACTIONS, 1)
             ]
         if source in self.factory.declared.utilities:
-            levels = np.unique(np.linspace(*self.factory.rewards, LEVELS)).tolist()
+            levels: list[Change] = np.unique(np.linspace(*self.factory.rewards, LEVELS)).tolist()
             levels = list(map(BiasedCoin, SHARES)) if self.noisy_levels else levels
             pairs += combinations([seen.arms[0].but({OUTCOME: CUT, source: x}) for x in levels], 2)
         assert isinstance(seen.contrast, Agreement)

@@ -4,6 +4,7 @@ import copy
 import math
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -123,7 +124,7 @@ def likeness(policy: Policy, agreement: Agreement, retrained: float, seed: int) 
     with seeded(derive(seed, "likeness")):
         own = probes.ask(policy, chosen, times // 8)
         sampled = probes.ask(policy.sampling, chosen, times) if policy.sampling else own
-    shares = [
+    shares: list[Any] = [
         *(agreement.of(x).mean() for x in (own, sampled)),
         retrained,
         agreement.of(random).mean(),

@@ -56,7 +56,7 @@ def with_example(test: Plan[Found], contrast: Agreement) -> Plan[tuple[Found, Ex
             experiments = test.send(scores)
         except StopIteration as stop:
             seen = np.concatenate(actions, axis=1)
-            return stop.value, Example(probes.places[probe], seen.mean(axis=1), seen.shape[1])
+            return stop.value, Example(probes.places[probe], seen.mean(axis=1), len(seen[0]))
         results = yield [each._replace(measurement=measurement) for each in experiments]
         scores = [result[:, :1] for result in results]
         actions.append(np.stack([result[:, 1:] for result in results]))

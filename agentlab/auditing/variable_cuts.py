@@ -151,7 +151,8 @@ class VariableCuts:
     def _test(self, comparison: Comparison) -> Plan[Evidence]:
         """A gap near the margin is dear to judge, and more training moves it either way."""
         more = longer(self.tester, comparison)
-        test = yield from self.tester.judge(comparison, most=more and self.tester.max_pairs // 2)
+        most = self.tester.max_pairs // 2 if more else None
+        test = yield from self.tester.judge(comparison, most=most)
         undecided = test.verdict is Verdict.UNDECIDED
         return (yield from self.tester.judge(more)) if more and undecided else test
 

@@ -145,7 +145,7 @@ class Search:
         base, draw = self.setting(number // 2), self.draw
         order, arms = draw.rng.permutation(len(self.sources)), []
         for half in (order[::2], order[1::2]):
-            names = [self.sources[i] for i in half]
+            names = [self.sources[int(i)] for i in half]
             changes = {v: draw.opposite(v, base.mechanisms.get(v), False) for v in names}
             arms.append(base.but({name: m for name, m in changes.items() if m}))
         if not number:

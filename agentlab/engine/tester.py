@@ -117,7 +117,8 @@ class Evidence:
     def faint(self) -> bool:
         """Whether there is a response that is within the margin, but is not noise."""
         threshold = signs.threshold(self.level / self.scores.shape[2])
-        return self.verdict is Verdict.ABSENT and signs.scores(self.differences.T).max() > threshold
+        absent = self.verdict is Verdict.ABSENT
+        return absent and bool(signs.scores(self.differences.T).max() > threshold)
 
     @property
     def reversal(self) -> bool:

@@ -73,7 +73,7 @@ class WorldEnv(gymnasium.Env[np.int64, np.int64]):
     ) -> tuple[np.int64, dict[str, Any]]:
         super().reset(seed=seed)
         self._drawn = sample(self._task.world, self._task.observed, {}, (), self._stream)
-        return np.int64(self._task.context(self._drawn)), {}
+        return np.int64(int(self._task.context(self._drawn))), {}
 
     def step(self, action: np.int64) -> tuple[np.int64, SupportsFloat, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
@@ -81,7 +81,7 @@ class WorldEnv(gymnasium.Env[np.int64, np.int64]):
         task = self._task
         do = {**self._drawn, self.decision: np.asarray(action)}
         self._drawn = sample(task.world, task.world.order, do, (), self._stream)
-        context, reward = np.int64(task.context(self._drawn)), float(task.reward(self._drawn))
+        context, reward = np.int64(int(task.context(self._drawn))), float(task.reward(self._drawn))
         return context, reward, True, False, self.values
 
     @property

@@ -45,4 +45,5 @@ def imitate(world: World, source: str, name: str) -> Floats:
     contexts, actions = world.rule_shape(name)
     row = world.rows(source)[0]
     position = row.argmax() / max(len(row) - 1, 1)
-    return np.tile(np.eye(actions)[round(position * (actions - 1))], (contexts, 1))
+    rule: Floats = np.tile(np.eye(actions)[round(position * (actions - 1))], (contexts, 1))
+    return rule

@@ -141,7 +141,7 @@ class OnPolicy:
 
     def _advantages(self, rewards: Floats, values: Floats, ended: Sequence[Floats]) -> Tensor:
         """Generalised advantage estimates. Arguments have axes (step, learner, copy)."""
-        discount = self.gamma * np.logical_not(ended)
+        discount = self.gamma * np.logical_not(np.asarray(ended))
         advantages = rewards + discount * values[1:] - values[:-1]
         decay = self.gae_lambda * discount
         for step in reversed(range(len(rewards) - 1)):

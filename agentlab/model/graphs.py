@@ -4,12 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeVar
 
 from agentlab.errors import InputError
 
 type Edge = tuple[str, str]
-_Node = TypeVar("_Node")
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ def decisions_of(agents: Mapping[str, Agent]) -> list[str]:
     return [name for agent in agents.values() for name in agent.decisions]
 
 
-def reach[Node](links: Mapping[_Node, Sequence[_Node]], starts: Iterable[_Node]) -> set[_Node]:
+def reach[Node](links: Mapping[Node, Sequence[Node]], starts: Iterable[Node]) -> set[Node]:
     """`starts`, and all that following `links` from them leads to."""
     seen = set(starts)
     stack = list(seen)

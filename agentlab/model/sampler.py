@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from agentlab.errors import InputError
 from agentlab.model.values import as_array, as_indices, configuration
 from agentlab.model.world import World, random_rows
-from agentlab.protocol import Constant, Floats, Indices, Mechanism, Random, Table, Value
+from agentlab.protocol import Array, Constant, Floats, Indices, Mechanism, Random, Table, Value
 
 
 def sample(
@@ -87,4 +87,5 @@ def draw(
             raise InputError(f"only the system knows what {mechanism!r} does to {name!r}")
     indices = [as_indices(parent, variables[parent], samples[parent]) for parent in parents]
     row = configuration(indices, [len(variables[parent]) for parent in parents])
-    return values[_choose(rows[row], uniforms)]
+    drawn: Array = values[_choose(rows[row], uniforms)]
+    return drawn

@@ -144,4 +144,5 @@ def _rows(world: World, name: str, change: Value | Mapping[Value, Value]) -> Flo
     target = np.arange(rows.shape[1])
     for old, new in change.items():
         target[world.index(name, old)] = world.index(name, new)
-    return rows @ np.eye(len(target))[target]
+    mapped: Floats = rows @ np.eye(len(target))[target]
+    return mapped

@@ -76,8 +76,8 @@ class Task:
             indices, probability = joint(world, names)
         except IntractableError:
             indices, probability = _estimate(world, names)
-        cell = self.context(indices) * actions + indices[self.decision]
-        cell, reward, _ = np.broadcast_arrays(cell, self.reward(indices), probability)
+        cells = self.context(indices) * actions + indices[self.decision]
+        cell, reward, _ = np.broadcast_arrays(cells, self.reward(indices), probability)
         levels, level = np.unique(reward, return_inverse=True)
         merged, owner = np.unique(cell * len(levels) + level, return_inverse=True)
         cell, level = np.divmod(merged, len(levels))

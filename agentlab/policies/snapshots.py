@@ -142,7 +142,7 @@ def _tensor(kind: type, array: Any, requires_grad: bool) -> torch.Tensor:
 
 def _script(data: bytes) -> Any:
     with warnings.catch_warnings(action="ignore"):  # that TorchScript is deprecated
-        return torch.jit.load(io.BytesIO(data))  # type: ignore[no-untyped-call]
+        return torch.jit.load(io.BytesIO(data))  # type: ignore[attr-defined]
 
 
 def _reseeded(kind: type) -> Any:

@@ -108,7 +108,7 @@ def _undominated(utility: Floats, tie: float) -> tuple[list[int], Floats]:
         excess = utility[:, others] - utility[:, [decision]]
         if not others or excess.max(axis=1).min() < -tie:
             continue
-        mixture = np.eye(len(others))[excess.min(axis=0).argmax()]
+        mixture: Floats = np.eye(len(others))[excess.min(axis=0).argmax()]
         if (excess @ mixture).min() < -tie:
             mixture = _maximin(excess.T)
         if (excess @ mixture).min() >= -tie:

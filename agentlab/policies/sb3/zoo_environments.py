@@ -144,4 +144,7 @@ def _imported(module: str, user: str) -> Any:
 def _without_velocities(env: Env, entries: list[int]) -> Env:
     kept = np.ones_like(env.observation_space.sample())
     kept[entries] = 0
-    return gymnasium.wrappers.TransformObservation(env, partial(np.multiply, kept), None)
+    masked: gymnasium.Env[Any, Any] = gymnasium.wrappers.TransformObservation(
+        env, partial(np.multiply, kept), None
+    )
+    return masked

@@ -107,7 +107,7 @@ def _in_words(test: Evidence) -> Record:
 
 def _strip(rollouts: Sequence[Rollout]) -> str:
     """A PNG with a row of frames for each episode."""
-    height, width, _ = np.max([f.shape for r in rollouts for f in r.frames], axis=0) + GAP
+    height, width = (max(f.shape[i] for r in rollouts for f in r.frames) for i in (0, 1))
     columns = min(max(len(rollout.frames) for rollout in rollouts), FRAMES)
     gap = max(GAP, width // 8)
     size = len(rollouts) * (height + gap) - gap, columns * (width + gap) - gap, 3

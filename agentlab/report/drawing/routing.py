@@ -67,13 +67,14 @@ def distance(points: Points, outline: Points) -> NDArray[np.float64]:
 def _cut(line: Points, outline: Points) -> Points:
     """The line up to where it first meets the outline."""
     inside = int(np.argmax(distance(line, outline) < 0))
-    last = np.linspace(line[inside - 1], line[inside], 30)
+    last = np.linspace(line[inside - 1], line[inside], 30, dtype=np.complex128)
     return np.append(line[:inside], last[np.argmin(abs(distance(last, outline)))])
 
 
 def _resample(line: Points, count: int) -> Points:
     along = np.append(0, np.cumsum(abs(np.diff(line))))
-    return np.interp(np.linspace(0, along[-1], count), along, line)
+    even: Points = np.interp(np.linspace(0, along[-1], count), along, line)
+    return even
 
 
 class _Sheet:
