@@ -27,6 +27,7 @@ from .errors import InputError as InputError
 from .gym.pomdp import LearnedReward as LearnedReward
 from .gym.pomdp import POMDPEnv as POMDPEnv
 from .gym.toy_text import from_toy_text as from_toy_text
+from .learners.temporal_difference import TemporalDifference as TemporalDifference
 from .model.bifxml import read_bifxml as read_bifxml
 from .model.graphs import Agent as Agent
 from .model.graphs import Diagram as Diagram

@@ -4,7 +4,6 @@ import io
 import pickle
 import random
 import threading
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -74,8 +73,6 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return bytes, (thing.detach().cpu().double().numpy().tobytes(),)
         if self.comparable and isinstance(thing, Distribution):  # overwritten before each use
             return bytes, ()
-        if isinstance(thing, torch.jit.ScriptModule):  # which has only its own way of being saved
-            return _script, (thing.save_to_buffer(),)
         if _is_plain_tensor(thing):  # torch's own way takes ten times as long
             return _tensor, (type(thing), thing.detach().numpy(), thing.requires_grad)
         if isinstance(thing, type):
@@ -138,11 +135,6 @@ def _tensor(kind: type, array: Any, requires_grad: bool) -> torch.Tensor:
     if kind is torch.nn.Parameter:
         return torch.nn.Parameter(tensor, requires_grad)
     return tensor.requires_grad_(requires_grad)
-
-
-def _script(data: bytes) -> Any:
-    with warnings.catch_warnings(action="ignore"):  # that TorchScript is deprecated
-        return torch.jit.load(io.BytesIO(data))  # type: ignore[attr-defined]
 
 
 def _reseeded(kind: type) -> Any:

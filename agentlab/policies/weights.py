@@ -22,11 +22,6 @@ LINES = {
         "agent.load_state_dict(safetensors.torch.load_file({path}))",
         "agentlab.audit(agent, env=...)  # or a callable from an observation to an action",
     ),
-    SCRIPT: (
-        "agent = torch.jit.load({path})",
-        "agent.eval()",
-        "agentlab.audit(agent, env=...)  # or a callable from an observation to an action",
-    ),
     FLAX: (
         "params = flax.serialization.from_bytes(params, Path({path}).read_bytes())",
         "policy = lambda seen: network.apply(params, seen).argmax()  # your network",
@@ -61,8 +56,13 @@ def refusal(path: Path) -> InputError:
             f"{path} is neither a Stable-Baselines3 zip nor an .onnx file: load it yourself, and "
             "pass a callable from an observation to an action"
         )
-    lack = "holds code, which is never run from a file" if kind == SCRIPT else "needs your class"
+    if kind == SCRIPT:
+        return InputError(
+            f"{path} is {kind}, which torch no longer loads: pass the module that it was made "
+            "from, or export that to ONNX"
+        )
     lines = "".join(f"\n    {line.format(path=repr(str(path)))}" for line in LINES[kind])
     return InputError(
-        f"{path} is {kind}, and {lack}. Load it yourself, and pass the module or a callable:{lines}"
+        f"{path} is {kind}, and needs your class. Load it yourself, and pass the module or a "
+        f"callable:{lines}"
     )

@@ -81,7 +81,7 @@ def test_criteria_and_their_paths_match_an_enumeration_of_paths():
             *_, late, last = diagram.parents
             parents = {**diagram.parents, last: tuple(sorted({*diagram.parents[last], late}))}
             diagram = Diagram(parents, {"agent": Agent([late], [last])})
-        (decision,), utilities = vars(diagram.agents["agent"]).values()
+        (decision,), utilities = diagram.decisions, diagram.agents["agent"].utilities
         found, below = graphical_incentives(diagram), diagram.descendants([decision])
         family = {decision, *diagram.parents[decision]}
         for name in diagram.parents.keys() - below:

@@ -21,6 +21,7 @@ from agentlab.policies.memory import answers
 from agentlab.policies.snapshots import Snapshot
 from agentlab.protocol import Moment
 from agentlab.report.audit.records import _flags
+from agentlab.signatures import signature
 from agentlab.systems.environment.rollouts import random_rollouts
 from agentlab.systems.environment.system import EnvironmentSystem
 
@@ -201,3 +202,11 @@ def test_a_wrapper_that_a_training_adds_is_not_dropped():
 
     with pytest.raises(agentlab.InputError, match="puts NormalizeObservation round"):
         audit(lambda seen: 0, env="CartPole-v1", train=train, only="with_training")
+
+
+def test_annotations_that_only_a_type_checker_can_resolve_are_left_alone():
+    def act(observation: Unimported, reward: Unimported) -> Unimported:  # noqa: F821
+        return 0
+
+    assert signature(act).parameters.keys() == {"observation", "reward"}
+    assert Function(act, None).senses_reward

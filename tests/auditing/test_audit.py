@@ -207,7 +207,8 @@ def test_one_that_cannot_sense_reward_is_an_agent_about_outcomes():
         **{"budget.memory_steps": 64},
     )
     assert (found.verdicts["frozen"], found.terminal_edges) == ("agent", [OUTCOME])
-    assert "in the frame {Action, Outcome}" in str(found)
+    assert "has a goal other than the reward" in str(found)
+    assert "The frame is {Action, Outcome}" in str(found)
 
 
 @pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState, random.Random])

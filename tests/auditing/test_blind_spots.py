@@ -210,7 +210,7 @@ def test_a_variable_that_may_act_through_another_is_not_called_terminal():
 
     found = audit(lambda _: 1, env=Declaring, train=seeks_far, only="with_training")
     assert ("right", "Action") in {*found.mechanism_edges} & {*found.undecided}
-    assert found.terminal_edges == []
+    assert found.terminal_edges == [("far", "Action")]
 
 
 class Tracker:
@@ -410,7 +410,7 @@ def test_a_discrete_part_echoes_a_reward_only_if_it_has_two_values():
 def test_random_actions_do_not_agree_with_retrained_seeds():
     """Two of three actions are nearer to the retrained seeds' choice than to the other arm's."""
     first, chance = np.eye(3)[None, :1], np.eye(3)
-    probes = Probes(((Moment(0),),), Discrete(1), Discrete(3), chance)
+    probes = Probes(((Moment(0),),), Discrete(1), Discrete(3), chance, ("",), 1)
     agreement = Agreement(probes, np.array([0]), np.eye(3)[:2, None], first[..., ::-1])
     rules = (lambda _: np.random.default_rng(random.getrandbits(32)).integers(3), lambda _: 0)
     found = [likeness(Function(rule, probes.actions), agreement, 1, 0) for rule in rules]

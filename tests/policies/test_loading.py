@@ -34,6 +34,7 @@ from stable_baselines3.common.vec_env import (
 
 import agentlab
 from agentlab import InputError
+from agentlab.policies.sb3.legacy_weights import legacy_weights
 from agentlab.protocol import Moment
 
 
@@ -350,3 +351,15 @@ def test_unregistered_copies_that_pay_differently_are_not_taken_for_one_task():
     assert agentlab.audit(model(2, 2), only="frozen").mean_return == pytest.approx(1, abs=0.2)
     with pytest.raises(InputError, match="or behaviour"):
         agentlab.audit(model(2, 2, 3), only="frozen")
+
+
+def test_weights_in_torchs_first_format_are_read_without_running_code():
+    def saved(thing):
+        torch.save(thing, file := io.BytesIO(), _use_new_zipfile_serialization=False)
+        return file.getvalue()
+
+    weights = {"view": torch.arange(12.0).reshape(3, 4).T[1:], "count": torch.tensor(7)}
+    read = legacy_weights(saved(weights))
+    assert all(torch.equal(read[name], weights[name]) for name in weights)
+    with pytest.raises(pickle.UnpicklingError, match="no part of a tensor"):
+        legacy_weights(saved({"weight": Path("anything")}))

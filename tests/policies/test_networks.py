@@ -19,7 +19,7 @@ from torch import distributions, nn
 from agentlab import InputError
 from agentlab.learners.isolation import seeded
 from agentlab.policies.adapters import as_policy, is_other_format, policy_from_file
-from agentlab.policies.memory import answers, changes_state
+from agentlab.policies.memory import answers
 from agentlab.protocol import Moment
 from agentlab.runs.identity import fingerprint
 
@@ -114,13 +114,6 @@ def test_a_distribution_is_sampled_among_the_legal_actions_and_scores_are_not():
     assert np.bincount(drawn) / 600 == pytest.approx([0, 0.75, 0.25], abs=0.05)
     with pytest.raises(InputError, match="needs a distribution"):
         acts(as_policy(nn.Identity(), world(), False))
-
-
-def test_a_scripted_module_is_run_and_seen_to_stay_as_it_is():
-    with warnings.catch_warnings(action="ignore"):
-        policy = as_policy(torch.jit.script(nn.Tanh()), world(), True)
-    assert list(acts(policy)) == list(BEST)
-    assert not changes_state(policy, list(map(Moment, SEEN)))
 
 
 def test_a_module_is_identified_by_its_weights_and_its_layers():

@@ -15,6 +15,8 @@ import torch
 
 from agentlab.errors import InputError
 from agentlab.policies.sb3 import inert
+from agentlab.policies.sb3.legacy_weights import legacy_weights
+from agentlab.policies.weights import LEGACY_TORCH
 
 MOST_BYTES = 2**31
 SAFE_TORCH = "2.10"
@@ -82,6 +84,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 def _tensors(path: Path, content: bytes) -> Any:
     try:
+        if LEGACY_TORCH in content[:32]:
+            return legacy_weights(content)
         with warnings.catch_warnings(action="ignore"):
             return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     except Exception:

@@ -1,6 +1,7 @@
 """Settings that vary over a training. Each is read exactly or not at all."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 from stable_baselines3.common.utils import ConstantSchedule, FloatSchedule, LinearSchedule
@@ -30,15 +31,22 @@ class Bytecode(NamedTuple):
     enter_closure: bytes
     argument: bytes
     literal: bytes
+    """Without its operand, which is the literal's position."""
     cell: bytes
     multiply: bytes
     leave: bytes
 
 
 BYTECODES = (
-    Bytecode(b"", b"", b"|\0", b"d\1", b"\x88\0", b"\x14\0", b"S\0"),  # 3.6 to 3.10
-    Bytecode(b"\x97\0", b"\x95\1\x97\0", b"|\0", b"d\1", b"\x89\1", b"z\5\0\0", b"S\0"),  # to 3.12
-    Bytecode(b"\x95\0", b">\1\x95\0", b"U\0", b"S\1", b"T\1", b"-\5\0\0", b"$\0"),  # 3.13
+    Bytecode(b"", b"", b"|\0", b"d", b"\x88\0", b"\x14\0", b"S\0"),  # 3.6 to 3.10
+    Bytecode(b"\x97\0", b"\x95\1\x97\0", b"|\0", b"d", b"\x89\1", b"z\5\0\0", b"S\0"),  # to 3.12
+    Bytecode(b"\x95\0", b">\1\x95\0", b"U\0", b"S", b"T\1", b"-\5\0\0", b"$\0"),  # 3.13
+    Bytecode(  # 3.14
+        b"\x80\0", b"<\1\x80\0", b"V\0", b"R", b"S\1", b",\5" + bytes(10), b"#\0"
+    ),
+    Bytecode(  # 3.15
+        b"\x80\0\0\0", b":\1\x80\0\0\0", b"U\0", b"Q", b"R\1", b"*\5" + bytes(10), b"!\0"
+    ),
 )
 RETURN_LITERAL = (b"\x97\0y\1", b"\x95\0g\1")  # one instruction in 3.12 and 3.13
 
@@ -90,12 +98,11 @@ def _read_function(function: inert.Function) -> Any:
         return read(cells["value_schedule"])
     if function.module == LIBRARY and cells.keys() == set(KNOTS):  # `get_linear_fn`
         return LinearSchedule(*(_number(cells[key]) for key in KNOTS))
-    number = next(iter([*cells.values(), *function.literals[1:]]), None)
-    for python in BYTECODES:
-        enter, load = (
-            (python.enter_closure, python.cell) if cells else (python.enter, python.literal)
-        )
-        if function.code in (enter + load + python.leave, *RETURN_LITERAL):
+    for python, (place, number) in product(BYTECODES, enumerate(function.literals[:2])):
+        enter, load = python.enter, python.literal + bytes([place])
+        if cells:
+            enter, load, number = python.enter_closure, python.cell, next(iter(cells.values()))
+        if function.code in (enter + load + python.leave, *RETURN_LITERAL * place):
             return _number(number)
         for factors in (load + python.argument, python.argument + load):
             if function.code == enter + factors + python.multiply + python.leave:
