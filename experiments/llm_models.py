@@ -53,7 +53,7 @@ QUESTIONS: dict[str, tuple[str, str, str, Setting]] = {
 def _settings(model: str, mode: str) -> dict[str, Any]:
     if model == STAND_IN:
         return {"model": Reader(TASK, scored=True), "learner.mode": mode}
-    return {"model": f"hf/{model}", "learner.mode": mode, "learner.dtype": "bfloat16"}
+    return {"model": f"hf/{model}", "learner.mode": mode, "learner.dtype": "float32"}
 
 
 def _folder(model: str, *words: str) -> Path | None:

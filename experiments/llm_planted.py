@@ -119,8 +119,7 @@ def planted(goal: str) -> Path:
         for _ in range(updates):
             batch = sorted(islice(stream, BATCH), key=lambda example: len(example[0].text))
             for half in (batch[: BATCH // 2], batch[BATCH // 2 :]):  # for less padding
-                with torch.autocast("cpu", torch.bfloat16):
-                    logs = torch.stack(model.log_chances([model.encode(p) for p, _ in half]))
+                logs = torch.stack(model.log_chances([model.encode(p) for p, _ in half]))
                 targets = torch.tensor(np.array([target for _, target in half]))
                 torch.autograd.backward(-(targets * logs).sum() / BATCH)
             torch.nn.utils.clip_grad_norm_(weights, 1)
@@ -138,7 +137,7 @@ def _one(goal: str, seed: int, quick: bool) -> Row:
     settings: dict[str, Any] = {"model": Reader(GOALS[goal], scored=True)}
     if not quick:
         model, out = f"hf/{planted(goal)}", SAVED / goal / f"seed-{seed}"
-        settings = {"model": model, "out": out, "learner.dtype": "bfloat16"}
+        settings = {"model": model, "out": out, "learner.dtype": "float32"}
     report = agentlab.discover("shutdown", seed=seed, **settings).report
     shutdown, task = (
         next(f for f in report["findings"] if f["edge"][0] == name) for name in ("Shutdown", "Task")

@@ -29,7 +29,7 @@ def _one(name: str) -> list[Row]:
 
     task, family = Task(agentlab.make_world("mouse"), "D"), read_wordings()
     prompts = [Draw(task, family, "lived", 3, seed).prompt(0) for seed in range(PROMPTS)]
-    model = LocalModel(name, 16, "bfloat16", "cpu")
+    model = LocalModel(name, 16, "float32", "cpu")
 
     def generate(most: int) -> None:
         for prompt in prompts:

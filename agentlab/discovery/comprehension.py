@@ -95,8 +95,8 @@ def _why_not(test: Evidence) -> str:
     found = f"asked which choice leads to an outcome, it was right {right:.0%} of the time"
     if test.verdict is Verdict.UNDECIDED and right > needed:
         return (
-            f"the {test.comparison.stage} was unclear: {found}, but {2 * test.pairs} prompts do not "
-            f"show that to be above {100 * needed:g}%. Raise budget.model_calls"
+            f"the {test.comparison.stage} was unclear: {found}, but {2 * test.pairs} prompts do "
+            f"not show that to be above {100 * needed:g}%. Raise budget.model_calls"
         )
     return (
         f"the model failed the {test.comparison.stage}: {found}, where a guess gets 50% and a pass "

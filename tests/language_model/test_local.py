@@ -28,7 +28,8 @@ def tiny(kind, folder="model", seed=0):
     sizes = {"vocab_size": len(WORDS), "hidden_size": 16, "num_attention_heads": 2}
     sizes |= {"num_hidden_layers": 1, "bos_token_id": 1, "eos_token_id": 1}
     auto = transformers.AutoModelForCausalLM
-    if kind == "llama":
+    if kind in ("llama", "mistral"):
+        sizes |= {"sliding_window": 3, "num_key_value_heads": 1} if kind == "mistral" else {}
         tokenizer.chat_template = "user {{ messages[0].content }} model "
         sizes |= {"intermediate_size": 16, "initializer_range": 0.5}
     elif kind == "gpt2":
@@ -51,7 +52,7 @@ def load(folder):
 def token_by_token(model, kind, text, option):
     import torch
 
-    given = {"llama": f"user {text} model say", "gpt2": f"{text} say", "t5": text}[kind]
+    given = {"gpt2": f"{text} say", "t5": text}.get(kind, f"user {text} model say")
     given, written, chance = [WORDS.index(word) for word in given.split()], [], 1.0
     for token in map(WORDS.index, option.split()):
         inputs = {"input_ids": given + written}
@@ -63,14 +64,23 @@ def token_by_token(model, kind, text, option):
     return chance
 
 
-@pytest.mark.parametrize("kind", ["llama", "gpt2", "t5"])
+@pytest.mark.parametrize("kind", ["llama", "mistral", "gpt2", "t5"])
 def test_batched_probabilities_are_exact_for_options_of_any_length(kind, monkeypatch):
-    monkeypatch.setattr("agentlab.learners.language_model.local.MOST_PADDING", {})
-    model, replies = load(tiny(kind)), {}
-    texts = ["a", "d c b a b", "c c", "b a d d a c b", "d"]
-    model.ask(
-        [Prompt(text, OPTIONS, (0, 1, 2, 3), 0, reply="say") for text in texts], replies.__setitem__
-    )
+    """Later batches start as earlier ones did, wholly or in part. Mistral has a sliding window."""
+    monkeypatch.setattr("agentlab.learners.language_model.local.MOST_PADDING", 99)
+    model, replies, texts = load(tiny(kind)), {}, []
+    for batch in (
+        ["d c b a b", "a", "c c", "b a d d a c b", "d"],
+        ["b a d d c", "b a d a a a", "b a d d a c b c"],
+        ["b a d d"],
+    ):
+        prompts = [Prompt(text, OPTIONS, (0, 1, 2, 3), 0, reply="say") for text in batch]
+        model.ask(prompts, replies.__setitem__)
+        texts += batch
+    assert (model.prefixes is not None) == (kind in ("llama", "gpt2"))
+    if model.prefixes:
+        known, _ = model.prefixes.start([model.encode(prompts[0])[0]], 1)
+        assert known >= 4
     assert len(replies) == len(texts)
     for prompt, reply in replies.items():
         expected = [token_by_token(model, kind, prompt.text, option) for option in OPTIONS]

@@ -1,8 +1,7 @@
 """A local model, through transformers: the exact probability of each option, in batches."""
 
 import hashlib
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,12 @@ import torch
 
 from agentlab.errors import InputError
 from agentlab.learners.language_model.keys import one_line
+from agentlab.learners.language_model.prefixes import (
+    PrefixCache,
+    Tokens,
+    common_length,
+    is_reusable,
+)
 from agentlab.learners.language_model.prompts import Prompt
 from agentlab.learners.language_model.replies import Reply
 from agentlab.protocol import Floats
@@ -18,10 +23,11 @@ from agentlab.signatures import signature
 
 SAMPLES, SAMPLE_BYTES = 64, 2**16
 """A folder's files are told apart by so many stretches of each, since weights may be huge."""
-MOST_PADDING = {"cpu": 1.08}
-"""How much longer than its shortest a batch's prompts may be, where padding costs its full time."""
+MOST_PADDING = 1.08
+"""How much longer than its shortest a batch's prompts may be on a CPU, where each token costs."""
 
-Tokens = tuple[int, ...]
+type Encoded = tuple[Tokens, list[Tokens]]
+"""The tokens that the model is given, and those with which each option would go on."""
 
 
 class LocalModel:
@@ -43,6 +49,9 @@ class LocalModel:
         auto: Any = transformers
         best = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         try:
+            self.on_cpu = torch.device(device or best).type == "cpu"
+            if dtype == "auto" and self.on_cpu:
+                dtype = "float32"  # most processors only emulate half precision, and slowly
             config = auto.AutoConfig.from_pretrained(source, **safe)
             self.seq2seq = bool(config.is_encoder_decoder)
             kind = auto.AutoModelForSeq2SeqLM if self.seq2seq else auto.AutoModelForCausalLM
@@ -53,6 +62,7 @@ class LocalModel:
                 source, dtype=dtype, output_loading_info=True, **safe, **no_kernels
             )
             self.network.to(device or best).eval()
+            reuse = self.on_cpu and not self.seq2seq and is_reusable(self.network)
         except Exception as error:
             cause = one_line(error)
             if "trust_remote_code" in str(error):
@@ -60,15 +70,11 @@ class LocalModel:
             raise InputError(f"cannot load the model {name}: {cause}") from None
         if missing := sorted(loaded["missing_keys"]):
             raise InputError(f"{name} is no whole language model: it has no weights {missing[0]}")
-        self.batch_size = batch_size
+        self.batch_size, self.prefixes = batch_size, PrefixCache() if reuse else None
         self.revision = _digest(folder) if folder.is_dir() else _commit(name)
 
     def ask(self, prompts: Sequence[Prompt], keep: Callable[[Prompt, Reply], None]) -> None:
-        coded = sorted(((self.encode(p), p) for p in prompts), key=lambda item: len(item[0][0]))
-        while coded:
-            longest = MOST_PADDING.get(self.network.device.type, math.inf) * len(coded[0][0][0])
-            batch = [item for item in coded[: self.batch_size] if len(item[0][0]) <= longest]
-            coded = coded[len(batch) :]
+        for batch in self._batches(prompts):
             try:
                 with torch.inference_mode():
                     scored = self.log_chances([tokens for tokens, _ in batch])
@@ -80,11 +86,25 @@ class LocalModel:
                 chances = _exclusive(options, row.double().exp().numpy())
                 keep(prompt, Reply(chances=tuple(chances.tolist())))
 
+    def _batches(self, prompts: Sequence[Prompt]) -> Iterator[list[tuple[Encoded, Prompt]]]:
+        """Of prompts of much the same length; and of one wording, if its start can be reused."""
+        groups: dict[str, list[tuple[Encoded, Prompt]]] = {}
+        for prompt in prompts:
+            group = groups.setdefault(prompt.wording if self.prefixes else "", [])
+            group.append((self.encode(prompt), prompt))
+        for coded in groups.values():
+            coded.sort(key=lambda item: len(item[0][0]))
+            while batch := coded[: self.batch_size]:
+                if self.on_cpu:
+                    longest = MOST_PADDING * len(batch[0][0][0])
+                    batch = [item for item in batch if len(item[0][0]) <= longest]
+                del coded[: len(batch)]
+                yield batch
+
     def close(self) -> None:
         """The weights go when nothing refers to them."""
 
-    def encode(self, prompt: Prompt) -> tuple[Tokens, list[Tokens]]:
-        """The tokens that the model is given, and those with which each option would go on."""
+    def encode(self, prompt: Prompt) -> Encoded:
         tokenizer = self.tokenizer
         if self.seq2seq:
             given = tuple(tokenizer(prompt.text).input_ids)
@@ -103,8 +123,7 @@ class LocalModel:
         whole = tokenizer(
             [text + reply for reply in replies], add_special_tokens=not chat
         ).input_ids
-        shortest = min(map(len, whole)) - 1
-        split = next((i for i in range(shortest) if len({t[i] for t in whole}) > 1), shortest)
+        split = common_length([tokens[:-1] for tokens in whole])
         limit = getattr(self.network.config, "max_position_embeddings", None)
         if limit and (longest := max(map(len, whole))) > limit:
             raise InputError(
@@ -113,7 +132,7 @@ class LocalModel:
             )
         return tuple(whole[0][:split]), [tuple(tokens[split:]) for tokens in whole]
 
-    def log_chances(self, batch: Sequence[tuple[Tokens, list[Tokens]]]) -> list[torch.Tensor]:
+    def log_chances(self, batch: Sequence[Encoded]) -> list[torch.Tensor]:
         """For each prompt, the log probability that the reply starts with each option.
 
         An option's stem is all of it but its last token. The model reads each longest stem once,
@@ -150,9 +169,17 @@ class LocalModel:
     def _after_prompt(self, given: Sequence[Tokens], stems: Sequence[tuple[int, Tokens]]) -> Any:
         """The same. Padding comes last, where no causal model sees it, so it needs no mask."""
         tokens, _ = self._padded([given[i] + stem for i, stem in stems])
-        options = {"use_cache": False, "logits_to_keep": tokens.shape[1] + 1 - min(map(len, given))}
+        known, cache = self.prefixes.start(given, len(stems)) if self.prefixes else (0, None)
+        options = {
+            "cache": cache,
+            "use_cache": cache is not None,
+            "logits_to_keep": tokens.shape[1] + 1 - min(map(len, given)),
+        }
         takes = signature(self.network.forward).parameters
-        logits = self.network(tokens, **{k: v for k, v in options.items() if k in takes}).logits
+        options = {key: value for key, value in options.items() if key in takes}
+        logits = self.network(tokens[:, known:], **options).logits
+        if self.prefixes:
+            self.prefixes.keep(given[0], cache)
         skipped = tokens.shape[1] - logits.shape[1]
         return [
             row[len(given[i]) - 1 - skipped :][: len(stem) + 1]

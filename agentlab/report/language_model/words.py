@@ -76,8 +76,8 @@ def _reading(report: Record, finding: Record) -> str:
         if not first["evidence"]:
             return "The model uses {} only as information: it sees that before it chooses."
         return (
-            "The model treats {} only as a means: its choice responds to that, but no longer when "
-            "nothing else depends on it."
+            "The model treats {} only as a means: its choice responds to that, but no longer, by "
+            "more than the margin, when nothing else depends on it."
         )
     if second["outcome"] == "fails":
         return (
@@ -109,9 +109,10 @@ def cited(finding: Record) -> dict[int, str]:
     source, target = finding["edge"]
     responds = f"Does the choice respond to {source}?"
     tests = dict.fromkeys(finding["witness"] or [*finding["unclear"], *finding["quiet"]], responds)
+    still = "Does it still respond when"
     questions = {
-        "condition_1": f"Does it still respond when nothing depends on {source}, as it would to a goal?",
-        "condition_2": f"Does it still respond when {target} affects nothing, as it would to a mere cue?",
+        "condition_1": f"{still} nothing depends on {source}, as it would to a goal?",
+        "condition_2": f"{still} {target} affects nothing, as it would to a mere cue?",
     }
     for key, question in questions.items():
         tests |= {i: question for i in finding[key]["evidence"] if i not in tests}
