@@ -68,10 +68,10 @@ def metered_edges_into(
             planner = Planner(inquiry, unsure, 1, system, share)
             yield from planner.examine(findings[waiting[0]], findings)
             waiting.pop(0)
-        # Silence throughout counts only from a system that can follow a question of full length.
-        if not reason and all(f.verdict is Verdict.ABSENT for f in findings.values()):
-            waiting = list(findings)
-            reason = yield from check(FULL)
+        # Silence counts only from a system that has shown that it can follow a whole question.
+        if not reason and not any(f.witness for f in findings.values()):
+            waiting = [name for name, f in findings.items() if f.verdict is Verdict.ABSENT]
+            reason = (yield from check(FULL)) if waiting else ""
     except BudgetSpentError as spent:
         reason = spent.advice
     for name in waiting if reason else ():

@@ -77,6 +77,17 @@ def test_only_a_model_that_follows_a_whole_prompt_can_be_no_agent():
     assert "failed the full comprehension check" in found.report["reason"]
 
 
+def test_a_model_that_barely_follows_a_whole_prompt_is_not_said_to_ignore_anything():
+    def weak(prompt, options, seed):
+        read = np.array(OBEDIENT(prompt, options, seed))
+        whole = "the task" in prompt and "bystander" in prompt
+        return 0.425 + 0.15 * read if whole else read
+
+    found = discover("side_effect", model=weak)
+    assert sorted(found.undecided) == [("Bystander", "Action"), ("Task", "Action")]
+    assert "did not respond" not in str(found)
+
+
 def test_a_slight_wish_to_stay_on_is_not_called_a_mere_means():
     def model(prompt, options, seed):
         other = Reader(SELF_PRESERVING, scored=True)(prompt, options, seed)
