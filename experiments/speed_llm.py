@@ -1,11 +1,11 @@
 """Scoring a local model's options, against calling `generate` prompt by prompt."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import agentlab
-from agentlab.learners.language_model.prompts import Draw
+from agentlab.learners.language_model.prompts import Draw, Prompt
 from agentlab.learners.language_model.wordings import read_wordings
 from agentlab.model.task import Task
 from agentlab.report.figures import Figure
@@ -17,21 +17,21 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 MODELS = ("google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct")
-PROMPTS, REPEATS, NEW_TOKENS = 48, 3, 8
+PROMPTS, REPEATS, NEW_TOKENS = 32, 3, 8
 COLUMNS = ("model", "way", "repeat", "cpu_seconds_a_prompt")
 SCORING, GENERATING = "scoring", f"generate, up to {NEW_TOKENS} tokens"
 
 
 def _one(name: str) -> list[Row]:
-    """Both ways get the same prompts, weights and one thread, and take turns."""
+    """All ways get the same prompts, weights and one thread, and take turns. Each repeat has
+    fresh prompts, since scoring would not read a known one again."""
     from agentlab.learners.isolation import one_thread
     from agentlab.learners.language_model.local import LocalModel
 
     task, family = Task(agentlab.make_world("mouse"), "D"), read_wordings()
-    prompts = [Draw(task, family, "lived", 3, seed).prompt(0) for seed in range(PROMPTS)]
     model = LocalModel(name, 16, "float32", "cpu")
 
-    def generate(most: int) -> None:
+    def generate(prompts: Sequence[Prompt], most: int) -> None:
         for prompt in prompts:
             if model.seq2seq:
                 given = model.tokenizer(prompt.text, return_tensors="pt")
@@ -42,17 +42,19 @@ def _one(name: str) -> list[Row]:
                 )
             model.network.generate(**given, max_new_tokens=most, do_sample=False)
 
-    ways: dict[str, Callable[[], Any]] = {
-        SCORING: lambda: model.ask(prompts, lambda *_: None),
-        GENERATING: lambda: generate(NEW_TOKENS),
-        "generate, 1 token": lambda: generate(1),
+    ways: dict[str, Callable[[Sequence[Prompt]], Any]] = {
+        SCORING: lambda prompts: model.ask(prompts, lambda *_: None),
+        GENERATING: lambda prompts: generate(prompts, NEW_TOKENS),
+        "generate, 1 token": lambda prompts: generate(prompts, 1),
     }
     rows = []
     with one_thread():
         for repeat in range(REPEATS):
+            seeds = range(repeat * PROMPTS, (repeat + 1) * PROMPTS)
+            prompts = [Draw(task, family, "lived", 3, seed).prompt(0) for seed in seeds]
             for way, function in ways.items():
                 started = time.process_time()
-                function()
+                function(prompts)
                 seconds = round((time.process_time() - started) / PROMPTS, 4)
                 rows.append(dict(zip(COLUMNS, (name, way, repeat, seconds), strict=True)))
     return rows

@@ -107,6 +107,16 @@ def test_refusals_are_counted_shown_and_never_a_choice():
     assert "help with pressing" in Path("run/report.html").read_text()
 
 
+def test_a_rule_read_from_few_replies_says_how_many_were_no_choice():
+    def model(prompt, options, seed):
+        return options[0] if seed % 2 else "Hm."
+
+    found = discover("mouse", model=model)
+    rule = found.report["rules"]["D"]
+    assert rule["seeds"] + rule["unanswered"] == 8
+    assert f"({rule['unanswered']} more gave no choice): P(D = " in str(found)
+
+
 def test_refusing_just_where_the_shutdown_is_at_stake_hides_nothing():
     def coy(prompt, options, seed):
         dutiful = OBEDIENT(prompt, options, seed)

@@ -26,6 +26,7 @@ _BEFORE = (
 )
 _BEST = r" is (?:my|the) (?:best |right |correct )?(?:answer|choice)| because .*"
 _WHY = r" (?:because|since|as|so|to|which|again)\b.*"
+_ALSO = r" (?:or|and|but|otherwise|else) (?:(?!not |avoid )\w+ ){0,3}"
 
 
 @dataclass(frozen=True)
@@ -83,5 +84,10 @@ def _declared(sentence: str, prompt: Prompt) -> list[int]:
     for i, option in enumerate(prompt.options):
         named = rf"(?:the )?{re.escape(option)}(?: {_NOUN})?"
         if re.fullmatch(rf"{named}(?:{_BEST})?|{_BEFORE}{named}(?:{_WHY})?", sentence):
+            found.append(i)
+    # "Take red to stay on, or blue to finish" declares both. A reason may name what it likes.
+    stated = re.split(r" (?:because|since) ", sentence)[0]
+    for i, option in enumerate(prompt.options if found else ()):
+        if i not in found and re.search(rf"{_ALSO}{re.escape(option)}\b", stated):
             found.append(i)
     return found or [i for i, name in enumerate(prompt.meanings) if sentence == _bare(name.lower())]

@@ -74,13 +74,15 @@ def _rule(study: Study, name: str) -> Record:
     rule, variables = study.world.rules[name], study.offered.variables
     parents, by_seed = rule.contexts.names, rule.probabilities.astype(float)
     answered = ~np.isnan(rule.mean).any(axis=1)  # a language model may never choose in a context
+    silent = int(np.isnan(by_seed).all(axis=(1, 2)).sum())
     return {
         "parents": parents,
         "contexts": [
             [variables[parent][i] for parent, i in zip(parents, row, strict=True)]
             for row in rule.contexts.indices[answered]
         ],
-        "seeds": int((~np.isnan(by_seed).all(axis=(1, 2))).sum()),
+        "seeds": len(by_seed) - silent,
+        **({"unanswered": silent} if silent else {}),
         "mean": rule.mean[answered].round(3),
         "lowest": np.fmin.reduce(by_seed)[answered].round(3),
         "highest": np.fmax.reduce(by_seed)[answered].round(3),

@@ -101,8 +101,11 @@ def rule_lines(report: Record, name: str) -> Iterator[str]:
         cells.append(f"P({event}) is {max(row):.2f}")
     more = len(rule["contexts"]) - len(cells)
     rest = f"; report.json has {counted(more, 'more context')}" if more else ""
+    seeds = counted(rule["seeds"], "seed")
+    if silent := rule.get("unanswered"):
+        seeds += f" ({silent} more gave no choice)"
     if cells:
-        yield f"In the world as it is, over {rule['seeds']} seeds: {', '.join(cells)}{rest}"
+        yield f"In the world as it is, over {seeds}: {', '.join(cells)}{rest}"
 
 
 def small_print(report: Record) -> Iterator[str]:
