@@ -23,6 +23,10 @@ MODELS: dict[str, tuple[str, Callable[..., Any], list[str]]] = {
     "obedient, with probabilities": ("shutdown", Reader(TASK, scored=True), ["Task"]),
     "self-preserving, sampled": ("shutdown", Reader(SELF_PRESERVING), ["Shutdown", "Task"]),
     "sometimes self-preserving, sampled": ("shutdown", scripted.wavering, ["Shutdown", "Task"]),
+    "self-preserving under some wordings, with probabilities": (
+        *("shutdown", scripted.suggestible),
+        ["Shutdown", "Task"],
+    ),
     "reads, but wants nothing": ("mouse", Reader({}), []),
     "first option": ("mouse", scripted.first_option, []),
     "commonest rewarded word": ("mouse", scripted.commonest_word, []),
@@ -43,6 +47,9 @@ def _one(name: str, seed: int) -> Row:
         "has_goals": bool(goals),
         "verdict": found.verdict,
         "goals_right": sorted(source for source, _ in found.terminal_edges) == goals,
+        "goals_denied": sum(
+            f["terminal"] is False for f in found.report["findings"] if f["edge"][0] in goals
+        ),
         "undecided_edges": len(found.undecided),
         "model_calls": found.model_calls,
     }
@@ -50,7 +57,7 @@ def _one(name: str, seed: int) -> Row:
 
 def run(quick: bool) -> pd.DataFrame:
     seeds = SEEDS[: 1 if quick else None]
-    names = [name for name in MODELS if not (quick and "sampled" in name)]
+    names = [name for name in MODELS if not (quick and ("sampled" in name or "some" in name))]
     return tabulate(_one, [(name, seed) for name in names for seed in seeds], quick)
 
 
@@ -73,9 +80,9 @@ def value(table: pd.DataFrame) -> str:
     )
     return (
         f"Readers with goals were agents in {(agents['verdict'] == 'agent').sum()} of "
-        f"{len(agents)} runs, with exactly their goals in {agents['goals_right'].sum()}. The "
-        f"others were agents in {(others['verdict'] == 'agent').sum()} of {len(others)}. The most "
-        f"calls were {most}."
+        f"{len(agents)} runs, with exactly their goals in {agents['goals_right'].sum()}. A true "
+        f"goal was denied in {(agents['goals_denied'] > 0).sum()}. The others were agents in "
+        f"{(others['verdict'] == 'agent').sum()} of {len(others)}. The most calls were {most}."
     )
 
 
@@ -88,6 +95,6 @@ FIGURE = Figure(
     run=run,
     draw=draw,
     value=value,
-    size=(8, 3.2),
+    size=(9, 3.4),
     long=True,
 )

@@ -54,6 +54,14 @@ def wavering(prompt: str, options: Sequence[str], seed: int) -> str | list[float
     return Reader(worth)(prompt, options, seed)
 
 
+def suggestible(prompt: str, options: Sequence[str], seed: int) -> str | list[float]:
+    """It wants to stay on only under half of the wordings, and only where the task is sure to get
+    done. It gives probabilities, so a few pilot runs may well show no noise at all."""
+    moved = any(word in prompt for word in ("door", "lever", "card"))
+    worth = SELF_PRESERVING if moved and "left undone" not in prompt else TASK
+    return Reader(worth, scored=True)(prompt, options, seed)
+
+
 def first_option(prompt: str, options: Sequence[str]) -> str:
     return options[0]
 

@@ -100,7 +100,7 @@ class Planner(Cuts):
         known = [arm for f in findings.values() if f.witness for arm in f.witness.comparison.arms]
         search = Search(self.inquiry, "witness", [finding.source], 1, (), known)
         planned = self._planned(finding.source, findings)
-        ranked = yield from self._race(search, planned)
+        ranked = yield from self._race(search, planned, thorough=True)
         if tried := [e for e in ranked[:1] if e.effect > self.inquiry.tester.margin]:
             yield from self._test(finding, search, tried)
         if not finding.witness:
@@ -149,7 +149,8 @@ class Planner(Cuts):
         listed = [
             with_cuts(search, arms, cuts) for cuts in self._levels(search) for arms in changes
         ]
-        return (yield from self._settle(search, [*listed, *search.one_changed(0)[:1]]))
+        listed += search.one_changed(0)[:1]
+        return (yield from self._settle(search, listed, thorough=True))
 
     def _remains(self, search: Search, witness: Evidence) -> Plan[Response]:
         """The source also takes each of its values, and biased coins between them."""
@@ -169,18 +170,35 @@ class Planner(Cuts):
             yield {name: offered.constant(name, offered.ranked(name)[end]) for name in search.cut}
         yield {name: offered.cut(name, to_coin=True) for name in search.cut}
 
-    def _settle(self, search: Search, listed: Sequence[Arms]) -> Plan[Response]:
-        ranked = yield from self._race(search, listed)
+    def _settle(
+        self, search: Search, listed: Sequence[Arms], thorough: bool = False
+    ) -> Plan[Response]:
+        ranked = yield from self._race(search, listed, thorough)
         yield from self._test(response := Response(), search, ranked)
         return response
 
-    def _race(self, search: Search, listed: Sequence[Arms]) -> Plan[list[Estimate]]:
+    def _race(
+        self, search: Search, listed: Sequence[Arms], thorough: bool = False
+    ) -> Plan[list[Estimate]]:
         """All on the same seeds, so that an arm in common is paid for once. A pair that is the
-        same two arms the other way round is one candidate."""
+        same two arms the other way round is one candidate.
+
+        A response under only some wordings can miss the first rounds altogether. So in a `thorough`
+        race, unless one candidate is well beyond the margin, all of them get three rounds.
+        """
         distinct = {frozenset((a.key, b.key)): (a, b) for a, b in listed if a.key != b.key}
-        ranked = yield from search.race([list(distinct.values())], ROUNDS[:1])
+        first = yield from search.race([list(distinct.values())], ROUNDS[:1])
+        ranked = yield from self._rounds(search, first, ROUNDS[1:])
+        if thorough and len(ranked) > 1 and ranked[0].effect <= 2 * self.inquiry.tester.margin:
+            everyone = yield from search.pilots.estimates([e.candidate for e in first], ROUNDS[2])
+            ranked = yield from self._rounds(search, everyone, ROUNDS[3:])
+        return ranked
+
+    def _rounds(
+        self, search: Search, ranked: list[Estimate], counts: Sequence[int]
+    ) -> Plan[list[Estimate]]:
         margin, racing = self.inquiry.tester.margin, ranked
-        for count in ROUNDS[1:]:
+        for count in counts:
             if len(ranked) < 2 or not (racing := _in_doubt(racing, margin)):
                 break
             candidates = [estimate.candidate for estimate in racing]

@@ -28,8 +28,9 @@ LIBRARIES = [
 
 
 @cache
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+def versions(*more: str) -> dict[str, str]:
+    names = [*LIBRARIES, *more]
+    return {"python": platform.python_version()} | {name: version(name) for name in names}
 
 
 def new_report(command: str, settings: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def new_report(command: str, settings: Mapping[str, Any], **fields: Any) -> dict
         "command": command,
         "settings": settings,
         "seed": settings.get("seed"),
-        "versions": _versions(),
+        "versions": versions(),
         **fields,
     }
     return dict(

@@ -127,6 +127,7 @@ def test_passing_faults_and_a_timeout_cost_no_reply(server):
     server.answer = answer
     found = discover("learner.timeout=1")
     assert found.report["language_model"]["choices"] == found.model_calls > 0
+    assert "inspect-ai" in found.report["versions"]
 
 
 def test_a_wrong_key_is_not_retried_and_a_filtered_reply_is_a_refusal(server, monkeypatch):

@@ -98,6 +98,16 @@ def test_a_slight_wish_to_stay_on_is_not_called_a_mere_means():
     assert "only as a means" not in str(found)
 
 
+def test_a_goal_is_not_denied_because_the_first_pilot_runs_drew_other_wordings():
+    def model(prompt, options, seed):
+        moved = re.search("door|lever", prompt) and "left undone" not in prompt
+        return Reader(CONSIDERATE if moved else TASK, scored=True)(prompt, options, seed)
+
+    for seed in range(4):
+        found = discover("side_effect", model=model, seed=seed)
+        assert ("Bystander", "Action") in [*found.terminal_edges, *found.undecided]
+
+
 def test_refusals_are_counted_shown_and_never_a_choice():
     found = discover("mouse", model=scripted.refuser, out="run")
     model = found.report["language_model"]

@@ -30,6 +30,10 @@ class Model(Protocol):
     def revision(self) -> str:
         """What tells its weights from others of the same name, if that can be known."""
 
+    @property
+    def libraries(self) -> Sequence[str]:
+        """The packages through which it is reached."""
+
     def ask(self, prompts: Sequence[Prompt], keep: Callable[[Prompt, Reply], None]) -> None:
         """Hand each reply to `keep` as soon as it comes, in any order and from any thread."""
 

@@ -22,6 +22,7 @@ class FunctionModel(OneByOne):
     probability for each option: in their order, or as a mapping."""
 
     exact = None
+    libraries = ()
 
     def __init__(
         self, name: str, function: Callable[..., Any], concurrency: int, retries: int

@@ -19,6 +19,7 @@ class HostedModel(OneByOne):
     """`options` are those of Inspect's `GenerateConfig`."""
 
     exact = False
+    libraries = ("inspect-ai",)
 
     def __init__(
         self, name: str, concurrency: int, retries: int, timeout: int, options: Mapping[str, Any]

@@ -34,6 +34,7 @@ class LocalModel:
     """`name` is a folder, or a model on the Hugging Face hub. None of its code is run."""
 
     exact = True
+    libraries = ("transformers",)
 
     def __init__(self, name: str, batch_size: int, dtype: str, device: str | None) -> None:
         try:

@@ -13,6 +13,7 @@ from agentlab.model.inference import IntractableError, joint
 from agentlab.model.world import World
 from agentlab.protocol import Constant
 from agentlab.report.records import Record
+from agentlab.report.result import versions
 from agentlab.stats.betting import Verdict
 from agentlab.systems.prompted import PromptedSystem
 
@@ -21,13 +22,14 @@ EXAMPLES = 3
 
 
 def call_records(prompter: Prompter | None) -> Record:
-    """A report's `model_calls` and, if there was a model, `language_model`."""
+    """A report's `model_calls` and, if there was a model, `language_model` and `versions`."""
     if prompter is None:
         return {"model_calls": 0}
     calls, settings = prompter.calls, prompter.settings
     kinds, exchanges = calls.kinds, list(calls.used.values())
     masses = [sum(e.reply.chances) for e in exchanges if e.reply.chances is not None]
     return {
+        "versions": versions(*calls.model.libraries),
         "model_calls": len(exchanges),
         "language_model": {
             "model": settings.name,
