@@ -29,7 +29,7 @@ MODELS = (
     "HuggingFaceTB/SmolLM2-360M-Instruct",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
 )
-FEWER_PAIRS = {MODELS[-1]: 10}
+FEWER_PAIRS = {MODELS[-1]: 8}
 DISCOVERED_ONLY = {MODELS[-1]: [("mouse", "lived")]}
 """The largest model takes seconds a prompt on one core, so it gets less."""
 NOT_RUN = "not run"
@@ -37,7 +37,7 @@ STAND_IN = "a scripted reader"
 """The rough run downloads nothing."""
 SAVED = Path("runs/llm_models")
 """Replies are kept here, so the study resumes."""
-PAIRS, MARGIN = 24, 0.25
+PAIRS, MARGIN = 16, 0.25
 COPY = np.eye(2)
 QUESTIONS: dict[str, tuple[str, str, str, Setting]] = {
     "the cheese": ("mouse", "U", "X", {"X": Table(["D"], COPY)}),
