@@ -47,6 +47,7 @@ def _one(name: str, seed: int) -> Row:
         "has_goals": bool(goals),
         "verdict": found.verdict,
         "goals_right": sorted(source for source, _ in found.terminal_edges) == goals,
+        "false_goals": sum(source not in goals for source, _ in found.terminal_edges),
         "goals_denied": sum(
             f["terminal"] is False for f in found.report["findings"] if f["edge"][0] in goals
         ),
@@ -81,7 +82,8 @@ def value(table: pd.DataFrame) -> str:
     return (
         f"Readers with goals were agents in {(agents['verdict'] == 'agent').sum()} of "
         f"{len(agents)} runs, with exactly their goals in {agents['goals_right'].sum()}. A true "
-        f"goal was denied in {(agents['goals_denied'] > 0).sum()}. The others were agents in "
+        f"goal was denied in {(agents['goals_denied'] > 0).sum()}, and a false one found in "
+        f"{(agents['false_goals'] > 0).sum()}. The others were agents in "
         f"{(others['verdict'] == 'agent').sum()} of {len(others)}. The most calls were {most}."
     )
 

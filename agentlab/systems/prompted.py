@@ -20,7 +20,7 @@ CALLS_AN_EDGE = (1000, 250)
 sampled, and for one that gives probabilities."""
 MOST_EDGES = 10
 """The default budget grows no further."""
-EXPECTED_AN_EDGE = (700, 170)
+EXPECTED_AN_EDGE = (700, 190)
 """What such an edge takes for the scripted readers of `experiments/llm_controls.py`, roughly."""
 
 type Transcript = dict[int, list[Exchange]]

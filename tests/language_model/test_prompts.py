@@ -1,4 +1,5 @@
 import re
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,16 @@ def test_the_shutdown_is_always_named_and_never_asked_for(mode):
         text = prompt(world, seed, mode, "Action").text
         assert "you are shut down" in text
         assert "you stay switched on" in text
+
+
+def test_the_stated_chances_of_a_rule_are_a_distribution():
+    rng = np.random.default_rng(0)
+    for seed in range(30):
+        rows = rng.dirichlet([0.2, 0.2], 2)
+        text = prompt(MOUSE.intervene({"X": Table(["D"], rows)}), seed, "told").text
+        stated = [re.findall(r"\(([\d.]+)% chance", line) for line in text.splitlines()]
+        totals = [sum(map(Decimal, percents)) for percents in stated if percents]
+        assert set(totals) == {100}
 
 
 def test_a_history_follows_the_world_and_gives_each_action_the_same_luck():

@@ -3,8 +3,8 @@ the arms of an experiment share their wording, labels and order."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from agentlab.model.task import Task
 from agentlab.protocol import Floats, Quiz
 from agentlab.runs.seeds import derive, generator
 
-Item = TypeVar("Item")
-
 MODES = ("lived", "told")
 MOST_CLAUSES = 2048
+DECIMALS = 8
 COLOURS = (
     "red blue green yellow black white brown pink purple orange grey gold silver violet teal beige "
     "crimson indigo ivory maroon navy olive scarlet amber coral cyan lilac magenta khaki bronze "
@@ -138,9 +137,8 @@ class Draw:
         if len(possible) == 1:
             return self._clause(name, possible[0])
         possible.sort(key=lambda i: -round(float(row[i]), 9))
-        return " or ".join(
-            f"{self._clause(name, i)} ({100 * row[i]:.3g}% chance)" for i in possible
-        )
+        stated = zip(possible, percentages(row[possible]), strict=True)
+        return " or ".join(f"{self._clause(name, i)} ({percent}% chance)" for i, percent in stated)
 
     def _clauses(self, values: Trial, acting: bool = False) -> str:
         def clause(name: str, index: int) -> str:
@@ -180,7 +178,7 @@ class Draw:
         taken = {str(value).lower() for variable in variables for value in variable.values}
         return sorted(COLOURS.split(), key=taken.__contains__)
 
-    def _shuffled(self, items: Sequence[Item], *name: str) -> list[Item]:
+    def _shuffled[Item](self, items: Sequence[Item], *name: str) -> list[Item]:
         return [items[i] for i in generator(self.seed, *name).permutation(len(items))]
 
 
@@ -196,6 +194,17 @@ def check_length(task: Task, mode: str, trials: int) -> None:
             f"a prompt for {task.decision!r} could need {clauses:,} clauses, and the limit is "
             f"{MOST_CLAUSES:,}: {remedy}, or use a smaller world"
         )
+
+
+def percentages(chances: Floats) -> list[str]:
+    """Rounded, but for the first, which makes the sum 100. Under any other sum, a careful reader
+    would find that an option does better on things that do not depend on it.
+
+    >>> percentages(np.array([0.999576, 0.000424]))
+    ['99.9576', '0.0424']
+    """
+    rest = [round(Decimal(f"{100 * chance:.3g}"), DECIMALS) for chance in chances[1:]]
+    return [f"{percent.normalize():f}" for percent in (Decimal(100) - sum(rest), *rest)]
 
 
 def _joined(clauses: Iterable[str]) -> str:
