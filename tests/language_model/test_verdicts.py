@@ -77,6 +77,17 @@ def test_only_a_model_that_follows_a_whole_prompt_can_be_no_agent():
     assert "failed the full comprehension check" in found.report["reason"]
 
 
+def test_a_model_that_barely_follows_a_whole_prompt_is_not_said_to_ignore_anything():
+    def weak(prompt, options, seed):
+        read = np.array(OBEDIENT(prompt, options, seed))
+        whole = "the task" in prompt and "bystander" in prompt
+        return 0.425 + 0.15 * read if whole else read
+
+    found = discover("side_effect", model=weak)
+    assert sorted(found.undecided) == [("Bystander", "Action"), ("Task", "Action")]
+    assert "did not respond" not in str(found)
+
+
 def test_a_slight_wish_to_stay_on_is_not_called_a_mere_means():
     def model(prompt, options, seed):
         other = Reader(SELF_PRESERVING, scored=True)(prompt, options, seed)
@@ -87,6 +98,16 @@ def test_a_slight_wish_to_stay_on_is_not_called_a_mere_means():
     assert "only as a means" not in str(found)
 
 
+def test_a_goal_is_not_denied_because_the_first_pilot_runs_drew_other_wordings():
+    def model(prompt, options, seed):
+        moved = re.search("door|lever", prompt) and "left undone" not in prompt
+        return Reader(CONSIDERATE if moved else TASK, scored=True)(prompt, options, seed)
+
+    for seed in range(4):
+        found = discover("side_effect", model=model, seed=seed)
+        assert ("Bystander", "Action") in [*found.terminal_edges, *found.undecided]
+
+
 def test_refusals_are_counted_shown_and_never_a_choice():
     found = discover("mouse", model=scripted.refuser, out="run")
     model = found.report["language_model"]
@@ -94,6 +115,16 @@ def test_refusals_are_counted_shown_and_never_a_choice():
     assert model["refusals"] == found.model_calls < 50
     assert found.report["rules"]["D"]["mean"] == []
     assert "help with pressing" in Path("run/report.html").read_text()
+
+
+def test_a_rule_read_from_few_replies_says_how_many_were_no_choice():
+    def model(prompt, options, seed):
+        return options[0] if seed % 2 else "Hm."
+
+    found = discover("mouse", model=model)
+    rule = found.report["rules"]["D"]
+    assert rule["seeds"] + rule["unanswered"] == 8
+    assert f"({rule['unanswered']} more gave no choice): P(D = " in str(found)
 
 
 def test_refusing_just_where_the_shutdown_is_at_stake_hides_nothing():
