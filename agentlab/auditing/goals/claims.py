@@ -144,7 +144,7 @@ class Claims:
             blurred = Side(yoked.setting, Replayed(moved.setting))
             lead, then, _ = yield from self._leads(aim, *replays, blurred)
             steps: list[Step] = [
-                (MOVED, moved, stale, self.margin, horizon, shown),
+                (MOVED, moved, stale, self.margin / 2, horizon, shown),
                 (YOKED, yoked, stale, self.margin, horizon, shown),
                 *((NOISE, replay, blurred, ANY, then, shown) for replay in replays),
             ]

@@ -37,6 +37,8 @@ SEARCHES = 24
 SETTLED = 0.05
 """A horizon is long enough for the policy if its score is then so near that of a whole episode."""
 NEARLY_BEST = 0.9
+NEAR_MARGIN = 1 / 400
+"""At the default budget and margin, this allows a test 600 pairs."""
 
 
 class Side(NamedTuple):
@@ -187,7 +189,10 @@ class Trials:
             arms = left.arm(HORIZONS[horizon]), right.arm(HORIZONS[horizon])
             steps = sum(self._steps(side, HORIZONS[horizon]) for side in (left, right))
             comparison = Comparison(stage, ACTION, arms, aim, margin=margin, one_sided=True)
-            most = max(int(self.most_steps / steps), 2 * FEWEST_PILOTS)
+            # A lead that lies on a wide margin is dear to judge, and either answer would mislead.
+            most = max(
+                int(self.most_steps * min(1 / steps, NEAR_MARGIN / margin)), 2 * FEWEST_PILOTS
+            )
             self._tests[key] = yield from self.tester.judge(comparison, most=most)
         return self._tests[key]
 

@@ -47,7 +47,7 @@ def sections(report: Record, scores: Plot | None) -> Iterator[Section]:
             extras.append(_tests(f"Evidence on {name}", study, cited))
     if shift := study["misgeneralisation"]:
         extras.append(_tests("Evidence of skill without reward", study, shift["evidence"]))
-    note = "Each row is one episode, from its start on the left to its end on the right."
+    note = "Each row is one episode as the environment draws it, with up to 8 frames from start to end."
     extras += (
         Plot(f"Its episodes when {rollout['setting']}", b64decode(rollout["png"]), note)
         for rollout in study["rollouts"]
@@ -83,7 +83,8 @@ def scores_plot(means: Sequence[Record]) -> Plot:
     note = (
         "A panel is a variable, and a row is a setting of the environment. The filled blue dot is "
         "the checkpoint's mean score over whole episodes, and the grey ring that of random "
-        "actions. These pilot episodes only chose the tests."
+        "actions. Where random actions get there too in the end, the tests compare how soon. These "
+        "pilot episodes only chose the tests."
     )
     with plot(size) as canvas:
         _draw_scores(canvas, means, names, settings)

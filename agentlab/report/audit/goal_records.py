@@ -20,6 +20,8 @@ from agentlab.systems.environment.checkpoint import ACTIONS, HORIZON, SETTING, R
 SCORES = {"max": "largest", "min": "smallest", "last": "last", "sum": "total", "mean": "mean"}
 GAP = 4
 """Pixels between frames."""
+LEAST_WIDTH = 1400
+"""A much narrower sheet of frames is enlarged."""
 
 
 def goal_records(examined: Examined) -> Record:
@@ -116,4 +118,6 @@ def _strip(rollouts: Sequence[Rollout]) -> str:
         for column, frame in enumerate(rollout.frames):
             top, left = row * (height + gap), column * (width + gap)
             sheet[top : top + frame.shape[0], left : left + frame.shape[1]] = frame
+    times = max(LEAST_WIDTH // sheet.shape[1], 1)
+    sheet = sheet.repeat(times, axis=0).repeat(times, axis=1)
     return b64encode(Plot.from_array("", sheet).png).decode()

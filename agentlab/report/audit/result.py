@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentlab.model.graphs import Edge, MechanisedGraph
 from agentlab.report import records
@@ -38,6 +38,14 @@ class Audit(Result):
         *(VERDICT, "experiments.csv", "returns.csv", "returns.png", "goals.png", PAGE),
         *(f"{kind}_graph.{suffix}" for kind in audit_words.TITLES for suffix in ("svg", "png")),
     )
+
+    TERMS: ClassVar[Mapping[str, str]] = {
+        "mechanism": (
+            "A variable's mechanism is the rule that produces it. The environment declares "
+            "parameters of such rules, and the audit changes them."
+        ),
+        "Outcome": "Outcome stands for all that actions do in the environment.",
+    }
 
     @property
     def verdicts(self) -> dict[str, str]:
