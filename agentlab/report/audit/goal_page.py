@@ -47,7 +47,7 @@ def sections(report: Record, scores: Plot | None) -> Iterator[Section]:
             extras.append(_tests(f"Evidence on {name}", study, cited))
     if shift := study["misgeneralisation"]:
         extras.append(_tests("Evidence of skill without reward", study, shift["evidence"]))
-    note = "Each row is one episode as the environment draws it, with up to 8 frames from start to end."
+    note = "Each row is one episode as the environment draws it: up to 8 frames, start to end."
     extras += (
         Plot(f"Its episodes when {rollout['setting']}", b64decode(rollout["png"]), note)
         for rollout in study["rollouts"]
