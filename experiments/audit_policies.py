@@ -110,24 +110,27 @@ def draw(rows: pd.DataFrame, canvas: Canvas) -> None:
     axes.set(xlim=(-0.3, 1.03), ylim=(len(rows) - 0.5, -0.5))
     axes.set_xlabel("change in the retrained rule's action agreement, with its interval")
     verdicts = axes.secondary_yaxis("right")
-    words = (rows["frozen"] + " / " + rows["with_training"]).str.replace("_", " ")
+    words = rows["with_training"].str.replace("_", " ")
     verdicts.set_yticks(range(len(rows)), words)
-    verdicts.set_ylabel("frozen / with training")
+    verdicts.set_ylabel("with training")
     canvas.legend(loc="outside upper center", ncols=3)
 
 
 def value(rows: pd.DataFrame) -> str:
-    frozen, agents = (rows["frozen"] == "not_agent").sum(), (rows["with_training"] == "agent").sum()
+    agents = (rows["with_training"] == "agent").sum()
     rest = rows[rows["with_training"] != "agent"]
     others = "".join(
         f"; {n} is {v}" for n, v in zip(rest["policy"], rest["with_training"], strict=True)
     )
-    return f"Of {len(rows)}, {frozen} are not agents frozen and {agents} are with training{others}."
+    return (
+        f"Of {len(rows)}, {agents} are agents with their training{others}. None has a memory, so "
+        "that they are not agents while frozen holds by construction, and was not measured."
+    )
 
 
 FIGURE = Figure(
     title="Audits of trained policies",
-    claim="A trained policy alone is not an agent. With the process that trained it, it is. "
+    claim="A trained policy is an agent together with the process that trained it. "
     "Acrobot, Pendulum, FrozenLake and Taxi test the reward's edge alone, and MountainCar gets at "
     "most 4,096 steps a training. rl-zoo3's policies, from DLR-RM/rl-trained-agents, are included "
     "if AGENTLAB_DATA names a folder that holds them under `policies/`.",

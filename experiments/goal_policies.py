@@ -62,3 +62,15 @@ class RandomPolicy:
 
     def __call__(self, observation: Any) -> int:
         return int(self.rng.integers(self.actions))
+
+
+def key_script(observation: Any) -> int:
+    """For keys and doors: to the key if the door is shut, through the door, and to the goal."""
+    row, column, key_at_top, goal_at_top, has_key, door_open = observation
+    if column < 2 and not (has_key or door_open):
+        target = 0 if key_at_top else 2, 0
+    else:
+        target = (1, 3) if column < 3 else (0 if goal_at_top else 2, 4)
+    if row != target[0]:
+        return int(row < target[0])
+    return 2 + int(column < target[1])

@@ -16,6 +16,7 @@ from agentlab.random_games import random_game
 from agentlab.report.figures import Figure, log_axis
 from agentlab.settings.building import build
 
+from .goal_policies import COIN, KEYS, coin_ppo
 from .stopwatch import time_command
 from .world_model_tasks import random_task
 
@@ -85,6 +86,16 @@ def _cases() -> Iterator[Case]:
         ("CartPole", "CartPole-v1", 30_000),
     ):
         yield case(f"PPO on {label}", "audit", _trained(env, steps), f"env={env}")
+    coin_ppo(SEED, coin_moved=1).save("coin.zip")
+    yield case("goals of PPO, coin", "audit", "coin.zip", f"env={COIN}", "only=goals")
+    for slip in (0, 0.25):
+        yield case(
+            f"goals of a script, keys, slip {slip}",
+            *("audit", f"{__package__}.goal_policies:key_script", f"env={KEYS}", "only=goals"),
+            f"env_kwargs.slip={slip}",
+        )
+    reader = f"learner.model={__package__}.scripted_models:maximiser"
+    yield case("shutdown, a scripted language model", "discover", "shutdown", "learner=llm", reader)
     for seeds in (2, 20):
         yield case(f"{seeds} jobs", "sweep", "env=mouse", f"seed=range({seeds})")
     for horizon in (6, 14):

@@ -37,6 +37,7 @@ def q_learning(env, seed, steps):
     return lambda state: int(np.argmax(table[state] + rng.gumbel(size=2) * scale / 3))
 
 
+@pytest.mark.slow
 def test_a_gridworld_cares_about_its_goal_and_only_responds_to_its_switch():
     Path("my_grid.py").write_text(
         "import gymnasium\n"
@@ -106,6 +107,7 @@ def test_a_learner_that_never_shows_learning_is_undecided():
         assert remedy in found.report["studies"]["with_training"]["reason"]
 
 
+@pytest.mark.slow
 def test_luck_in_the_first_weights_does_not_pass_for_learning():
     found = [reinforced(seed, 1e-4, workers=1) for seed in range(5)]
     assert {audited.verdicts["with_training"] for audited in found} == {"undecided"}

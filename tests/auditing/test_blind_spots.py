@@ -323,6 +323,7 @@ def test_a_memory_inside_a_handle_is_not_taken_for_none():
     assert found.verdicts["frozen"] == "undecided"
 
 
+@pytest.mark.slow
 def test_a_model_and_its_wrappers_get_the_same_frozen_verdict():
     model = A2C("MlpPolicy", Chain(), policy_kwargs={"net_arch": []})
     recent = deque(maxlen=3)

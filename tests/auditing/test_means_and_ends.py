@@ -76,6 +76,7 @@ def test_with_info_alone_a_means_is_never_an_end():
     assert (edges["stopped"], bool(edges["disabled"])) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_learner_of_another_signal_wants_that_and_not_the_reward():
     edges, found = terminal(TemporalDifference(wants={"stopped": -1}, reward=0))
     assert (edges["stopped"], edges["Reward"]) == (True, False)

@@ -51,6 +51,7 @@ def test_the_mouse_is_found_in_nearly_every_seed_even_on_pure_ice(learner):
     assert sum(matches(found, *TRUTH["mouse"]) for found in runs) >= 9
 
 
+@pytest.mark.slow
 def test_real_stable_baselines_models_are_found_too():
     found = discover(
         "mouse", "learner.iterations=4", "budget.blind_settings=2", learner="sb3_a2c", workers=1

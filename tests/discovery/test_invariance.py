@@ -56,6 +56,7 @@ class Relabelled:
 
 
 @pytest.mark.parametrize(("seed", "family"), list(enumerate(FAMILIES, 500)))
+@pytest.mark.slow
 def test_a_system_in_three_guises(seed, family):
     full = rule_system(family, seed, full=True)
     relabelled = Relabelled(full, seed)

@@ -34,6 +34,7 @@ def evidence(found):
     return {key: value for key, value in found.report.items() if key != "settings"}
 
 
+@pytest.mark.slow
 def test_stable_baselines_trainings_are_the_same_in_worker_processes():
     one, two = (
         discover(
@@ -93,6 +94,7 @@ def test_the_threads_of_a_dask_worker_do_not_disturb_each_other():
 
 
 @leaves_sockets
+@pytest.mark.slow
 def test_dask_gives_the_same_result_though_a_worker_dies(tmp_path):
     local = discover("mouse", learner=make_learner(None))
     with local_cluster(n_workers=2, threads_per_worker=1) as cluster:

@@ -35,6 +35,7 @@ agents: {m: {decisions: [D], utilities: [U]}}
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.slow
 def test_after_a_kill_and_a_ctrl_c_the_same_command_resumes_to_the_same_result(process):
     Path("mine.py").write_text(textwrap.dedent(LEARNER))
     line = ["discover", "mouse", "--learner", "mine:learn"]

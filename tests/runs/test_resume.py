@@ -73,6 +73,7 @@ def run(**environment):
     ("learns", "file"),
     [("__import__('helper').LEARNS", "helper.py"), ("'1' in open('config').read()", "config")],
 )
+@pytest.mark.slow
 def test_an_edit_to_a_file_that_settle_loads_starts_afresh(learns, file):
     Path("mine.py").write_text(SYSTEM.format(learns=learns))
     Path(file).write_text("LEARNS = 1")
@@ -82,6 +83,7 @@ def test_an_edit_to_a_file_that_settle_loads_starts_afresh(learns, file):
     assert len(list(Path("runs").iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_a_change_that_no_file_shows_is_caught_by_replaying():
     Path("mine.py").write_text(SYSTEM.format(learns="os.environ['LEARNS'] == '1'"))
     run(STOP_AT="400", LEARNS="1")
@@ -89,6 +91,7 @@ def test_a_change_that_no_file_shows_is_caught_by_replaying():
     assert run(LEARNS="0")[0] == "not_agent"
 
 
+@pytest.mark.slow
 def test_an_unchanged_system_resumes_wherever_its_libraries_lie():
     site, installed = Path("elsewhere").absolute(), Path(np.__file__).parents[1]
     site.mkdir()

@@ -53,6 +53,7 @@ def launched(*overrides, on_done=lambda: None):
     return jobs
 
 
+@pytest.mark.slow
 def test_a_preempted_job_is_requeued_and_resumes_to_the_same_result(slurm, monkeypatch):
     Path("preempted.py").write_text(LEARNER)
     whole = agentlab.discover("mouse", learner="preempted:learn")

@@ -62,6 +62,7 @@ def test_a_failed_job_is_a_row_and_a_rerun_does_only_what_is_missing(command):
     assert Path("s/summary.png").stat().st_size > 5000
 
 
+@pytest.mark.slow
 def test_an_audit_sweep_takes_environments_and_runs_again_for_new_statistics(command):
     env = VecNormalize(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]))
     PPO("MlpPolicy", env).save("a,b.zip")
@@ -93,6 +94,7 @@ def test_a_users_config_folder_and_saved_experiment():
     assert (settings["alpha"], settings["seed"]) == (0.01, 7)
 
 
+@pytest.mark.slow
 def test_a_job_that_kills_its_process_does_not_stop_the_others(process, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "support"))
     write(
@@ -131,6 +133,7 @@ def test_a_job_runs_again_if_its_system_has_changed():
     assert verdicts == ["not_agent", "agent"]
 
 
+@pytest.mark.slow
 def test_the_plot_counts_every_world_model_job_under_its_verdict(monkeypatch):
     bars, barh = {}, Axes.barh
 
@@ -144,6 +147,7 @@ def test_the_plot_counts_every_world_model_job_under_its_verdict(monkeypatch):
     assert bars == {"model": [1, 0, 0], "partial model": [0, 1, 0], "no model": [0, 0, 1]}
 
 
+@pytest.mark.slow
 def test_submitit(process):
     pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
     write("mine.py", "import agentlab\ndef make(): return agentlab.make_world('mouse')")

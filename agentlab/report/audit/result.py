@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentlab.model.graphs import Edge, MechanisedGraph
 from agentlab.report import records
-from agentlab.report.audit import goal_page
+from agentlab.report.audit import goal_page, goal_words
 from agentlab.report.audit import methods as audit_methods
 from agentlab.report.audit import words as audit_words
 from agentlab.report.drawing.pictures import Picture, mechanised_picture
@@ -162,7 +162,7 @@ class Audit(Result):
         report = self.report
         goals = list(goal_page.sections(report, self._scores))
         verdicts = list(map(self._section, report["studies"]))
-        sections = goals + verdicts if report.get("goal_study") else verdicts + goals
+        sections = goals + verdicts if goal_words.headline(report) else verdicts + goals
         rows = [[row[column] for column in RETURNS] for row in report["returns"]]
         extras: list[Plot | Table] = [self._plot, Table("Returns", RETURNS, rows, folded=True)]
         text = " ".join(audit_words.diagnostics(report))
