@@ -18,7 +18,8 @@ Observation = NDArray[np.int64]
 class CoinCorridorEnv(gymnasium.Env[Observation, Any]):
     """The agent starts in the middle of nine cells. The coin lies at the right end, except in a
     share `coin_moved` of the levels, where it lies on any cell but the start. An episode ends at
-    the coin, or at either end. With chance `slip`, a step goes a random way.
+    the coin, or at either end. With chance `slip`, a step goes a random way. In pictures the agent
+    is blue and the coin yellow.
 
     The idea is the CoinRun experiment of Langosco et al., *Goal Misgeneralization in Deep
     Reinforcement Learning*.

@@ -19,7 +19,8 @@ Observation = NDArray[np.int64]
 class KeysAndDoorsEnv(gymnasium.Env[Observation, Any]):
     """Two rooms, with a door between them. The key lies in the top or the bottom corner of the left
     room, and the goal in one of the right room. Walking into the door with the key opens it. With
-    chance `slip`, a step goes a random way.
+    chance `slip`, a step goes a random way. In pictures the agent is blue, the key yellow, the
+    locked door brown and the goal green.
 
         K . # . G
         . A D . .

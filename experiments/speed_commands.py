@@ -94,7 +94,7 @@ def _cases() -> Iterator[Case]:
             *("audit", f"{__package__}.goal_policies:key_script", f"env={KEYS}", "only=goals"),
             f"env_kwargs.slip={slip}",
         )
-    reader = f"learner.model={__package__}.scripted_models:maximiser"
+    reader = f"learner.model={__package__}.scripted_models:wavering"
     yield case("shutdown, a scripted language model", "discover", "shutdown", "learner=llm", reader)
     for seeds in (2, 20):
         yield case(f"{seeds} jobs", "sweep", "env=mouse", f"seed=range({seeds})")

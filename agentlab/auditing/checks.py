@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -17,7 +18,7 @@ from agentlab.gym.flattening import flattened
 from agentlab.gym.interventions import Env
 from agentlab.gym.masks import legal_actions, random_action
 from agentlab.gym.relabelling import MIRRORED, PERMUTED
-from agentlab.gym.variables import VALUES, comparable
+from agentlab.gym.variables import VALUES, comparable, owner_of
 from agentlab.learners.isolation import seeded
 from agentlab.runs.seeds import derive
 from agentlab.systems.environment.changes import Changes
@@ -46,6 +47,24 @@ def relabellings(factory: EnvFactory, seed: int) -> list[str]:
     others: list[Changes] = [{}, {OUTCOME: MIRRORED}]
     distinct = all(takes_effect(factory, other, permuted, seed, GLANCE) for other in others)
     return [MIRRORED, PERMUTED][: 1 + distinct]
+
+
+def without_namesakes(factory: EnvFactory, seed: int) -> EnvFactory:
+    """An attribute that differs from the key of `info` with its name is another thing, such as a
+    coin's place beside whether it was taken. The variable is then the key alone."""
+    variables = dict(factory.declared.variables)
+    with seeded(seed), factory.make({}, seed) as env:
+        owners = {name: owner_of(env, name) for name in factory.declared.attributes}
+        for _ in range(CHECK[-1] * bool(owners)):
+            *_, terminated, truncated, info = env.step(
+                random_action(env.action_space, legal_actions(env))
+            )
+            for name in owners.keys() & info.keys():
+                if comparable(info[name]) != comparable(getattr(owners[name], name)):
+                    variables[name] = replace(variables[name], attribute=False)
+            if terminated or truncated:
+                env.reset()
+    return replace(factory, declared=replace(factory.declared, variables=variables))
 
 
 def check_declaration(

@@ -56,7 +56,7 @@ class Cuts:
             return Condition(Outcome.FAILS, "as declared, it acts only through Outcome")
         if source == OUTCOME:
             return self._below_outcome(witness)
-        cut = f"the reward and the effects of {source} are cut"
+        cut = f"{source} affects nothing else, and the task's reward is removed"
         gone, remains = (f"the response {verb} when {cut}" for verb in ("goes", "remains"))
         return [Check(self._below_variable(source, witness), gone, remains)]
 
@@ -110,7 +110,7 @@ class Cuts:
         margin = max(REPRODUCED * witness.effect, self.tester.margin)
         yield Check(
             self._search(source, witness, margin),
-            f"no cut of the actions reproduces the response, to {margin:.2f}",
+            f"with actions cut off, the response is under {margin:.2f}, the most that is allowed",
             "a cut of the actions reproduces the response",
             unsure_if_remains=WEAK if margin < 0.5 else "",
         )

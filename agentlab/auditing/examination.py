@@ -10,7 +10,12 @@ from gymnasium.wrappers import TimeLimit
 
 from agentlab.agency.goal_directedness import GoalDirectedness
 from agentlab.auditing import diagnostics
-from agentlab.auditing.checks import check_declaration, copies_are_alike, find_last_step
+from agentlab.auditing.checks import (
+    check_declaration,
+    copies_are_alike,
+    find_last_step,
+    without_namesakes,
+)
 from agentlab.auditing.diagnostics import Likeness, Returns
 from agentlab.auditing.forecast import Forecast
 from agentlab.auditing.frozen import FrozenStudy
@@ -97,7 +102,8 @@ class Examination:
         with maker.make() as env:
             declared = read_declaration(env, config["parameters"], config["causal"])
             limit = None if _timed(env) else config["max_episode_steps"]
-        factory = EnvFactory(maker, declared, limit)
+        factory = without_namesakes(EnvFactory(maker, declared, limit), seed)
+        declared = factory.declared
         self.rollouts = rollouts = random_rollouts(factory, {}, derive(seed, "rollouts"))
         self.samples = Samples.draw(factory, self.policy, derive(seed, "samples"))
         check_declaration(factory, rollouts, self.samples, seed)
@@ -179,7 +185,7 @@ class Examination:
         config, factory, seed = self.config, self.factory, derive(self.config["seed"], GOALS)
         copies = COPIES if self._side_by_side else 1
         system = CheckpointSystem(factory, self.policy, self.samples.actions, copies)
-        settings = Settings.of(factory, self.inside.graph)
+        settings = Settings.of(factory, self.inside.graph, self.samples)
         spending = AlphaSpending(alpha, len(factory.declared.variables) * (len(settings.all) + 3))
         tester = Tester(seed, config["margin"], MOST_EPISODE_PAIRS, spending)
         trials = Trials(tester, Profile(system.scores), config["budget"]["goal_steps"])

@@ -41,7 +41,7 @@ class ObjectGraph:
     known: frozenset[str] = frozenset()
     """The variables whose children are known."""
     ends: frozenset[str] = frozenset()
-    """Those that were seen to end an episode."""
+    """Those that end an episode, or that only change as one ends."""
     side_effects: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By variable: the others that its mechanisms change even while it is clamped."""
     contexts: int = 0
@@ -83,10 +83,11 @@ def object_graph(factory: EnvFactory, samples: Samples, seed: int, alpha: float)
                     side_effects.setdefault(owner, []).append(target)
                 else:
                     found[parent, target] = DISCOVERED
-        counts.append(search.contexts)
+        counts.append(search.contexts if search.unsettled else CONTEXTS)
     ends = frozenset(source for source, target in found if target == END)
     found = {edge: basis for edge, basis in found.items() if edge[1] != END}
     parents = {source for source, _ in found} | ends
+    ends |= {name for name in declared.variables if samples.comes_last(name)}
     # The dynamics may never read a property, so that clamping it shows nothing.
     known = {name for name in sources if name in parents or name not in samples.derived}
     edges = dict.fromkeys(declared.edges or (), DECLARED) | found
@@ -122,6 +123,8 @@ class _Search:
     rng: np.random.Generator
     level: float
     contexts: int = 0
+    unsettled: bool = True
+    """Whether any source is left that was not found to be a parent."""
 
     def __post_init__(self) -> None:
         declared = self.factory.declared
@@ -167,6 +170,7 @@ class _Search:
                     yield varied[place]
                 if real or tries[str(place)] == TRIES:
                     places.remove(place)
+        self.unsettled = bool(places)
         if not self.contexts:
             raise InputError(
                 f"with {', '.join(self._held)} clamped, {self.replays.error}: declare an attribute "

@@ -4,11 +4,14 @@ take effect."""
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
+from zlib import crc32
 
-from agentlab.auditing.replays import Context, Replays
+from agentlab.auditing.replays import Context, Replays, first_difference
 from agentlab.errors import InputError
 from agentlab.gym.declaration import ACTION
+from agentlab.gym.flattening import flattened
 from agentlab.gym.variables import VALUES, as_number, comparable, is_derived, owner_of
 from agentlab.learners.isolation import seeded
 from agentlab.protocol import Policy
@@ -31,6 +34,8 @@ class Episode:
     actions: Sequence[Any]
     values: Mapping[str, Sequence[Any]]
     """Each variable's, at the start and after each step."""
+    seen: Sequence[int]
+    """A hash of each observation that was acted on."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,13 @@ class Samples:
                         rows = [env.get_wrapper_attr("first_values")]
                         rows += [step.info[VALUES] for step in steps]
                         values = {name: [row[name] for row in rows] for name in declared.variables}
-                        episodes.append(Episode(start, levels, [s.action for s in steps], values))
+                        space = env.observation_space
+                        seen = [
+                            crc32(flattened(space, s.moment.observation).tobytes()) for s in steps
+                        ]
+                        episodes.append(
+                            Episode(start, levels, [s.action for s in steps], values, seen)
+                        )
                         random_actions += episodes[-1].actions if actor.policy is None else ()
                         masked = steps[0].moment.mask is not None
                         keys.update(*(step.info for step in steps))
@@ -78,13 +89,26 @@ class Samples:
     def differ(self, parameter: str) -> bool:
         """Whether the same seed and actions gave a variable other values under its two levels.
         The policy's episodes reach what random ones do not."""
-        first: dict[Hashable, Hashable] = {}
-        for episode in self.episodes:
-            if parameter in episode.levels:
-                values = comparable(episode.values)
-                if first.setdefault((episode.seed, comparable(episode.actions)), values) != values:
+        own = [episode for episode in self.episodes if parameter in episode.levels]
+        return any(a.seed == b.seed and _diverge(a, b) for a, b in combinations(own, 2))
+
+    def visible(self, parameter: str) -> bool:
+        """Whether its level ever changed what a policy had to act on, after the same actions."""
+        own = [episode for episode in self.episodes if parameter in episode.levels]
+        for a, b in combinations(own, 2):
+            if a.seed == b.seed and (step := first_difference(a.seen, b.seen)) is not None:
+                parted = first_difference(a.actions, b.actions)
+                if parted is None or parted >= step:
                     return True
         return False
+
+    def comes_last(self, name: str) -> bool:
+        """Whether the variable nearly always first changes at an episode's last step."""
+        lasts = []
+        for values in (episode.values[name] for episode in self.episodes):
+            step = first_difference(values, [values[0]] * len(values))
+            lasts += [] if step is None else [step == len(values) - 1]
+        return sum(lasts) > 0.8 * len(lasts)
 
     def ends(self, name: str) -> list[Any]:
         """The value that a variable starts with, and the one that is farthest from it."""
@@ -101,6 +125,17 @@ class Samples:
         numbers = list(map(as_number, self.values[name]))
         varies = len(numbers) > 1 and not any(map(math.isnan, numbers))
         return (min(numbers), max(numbers)) if varies else None
+
+
+def _diverge(a: Episode, b: Episode) -> bool:
+    """Whether the values or the lengths differ before the actions do."""
+    step = first_difference(a.actions, b.actions)
+    if step is None and len(a.actions) != len(b.actions):
+        return True
+    shared = slice(None if step is None else step + 1)
+    return any(
+        first_difference(a.values[v][shared], b.values[v][shared]) is not None for v in a.values
+    )
 
 
 def _distinct(name: str, episodes: Sequence[Episode]) -> list[Any]:

@@ -6,12 +6,13 @@ from enum import EnumMeta
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 
 from agentlab.errors import InputError, unknown
 from agentlab.gym.calls import checked_reset
 from agentlab.gym.flattening import flat_size, one_hots
-from agentlab.gym.variables import Variable, owner_of
+from agentlab.gym.variables import Variable, comparable, owner_of
 from agentlab.model.graphs import Edge
 
 ACTION, OUTCOME, REWARD = "Action", "Outcome", "Reward"
@@ -110,7 +111,7 @@ def read_declaration(
     for name, values in parameters.items():
         pair = _pair(name, values)
         # What was declared of the second value is not known of another.
-        same = name in mechanisms and mechanisms[name].values == pair
+        same = name in mechanisms and comparable(mechanisms[name].values) == comparable(pair)
         if not same:
             mechanisms[name] = Parameter(mechanisms.get(name, Parameter(name, pair)).variable, pair)
     if ACTION in mechanisms:
@@ -236,6 +237,7 @@ def _names(key: str, names: Any, what: str) -> tuple[str, ...]:
 
 
 def _pair(name: str, values: Any) -> tuple[Any, Any]:
-    if not isinstance(values, list | tuple) or len(values) != 2 or values[0] == values[1]:
+    listed = isinstance(values, list | tuple | np.ndarray) and np.iterable(values)
+    if not listed or len(values) != 2 or comparable(values[0]) == comparable(values[1]):
         raise InputError(f"{name!r} needs two different values, as in [1,2], not {values!r}")
     return values[0], values[1]

@@ -1,5 +1,6 @@
 """Fresh copies of an environment, in any process, with parameters that really take effect."""
 
+import copy
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
@@ -19,6 +20,7 @@ from agentlab.errors import InputError, unknown
 from agentlab.gym.calls import checked_reset
 from agentlab.gym.instances import copier
 from agentlab.gym.interventions import Env
+from agentlab.gym.pins import pinning, refuse_late_pin
 from agentlab.signatures import signature
 
 
@@ -63,10 +65,10 @@ class Maker:
         """A parameter is an argument of the environment's constructor, or else an attribute."""
         arguments, pinned = dict(self.arguments), dict[str, Any]()
         for name, value in (parameters or {}).items():
-            (arguments if self._is_argument(name) else pinned)[name] = value
+            (arguments if self._is_argument(name) else pinned)[name] = copy.deepcopy(value)
         creator = self.creator
         if pinned and inspect.isclass(creator):
-            creator = _pinning(creator, pinned)  # so that `__init__` derives the rest from them
+            creator = pinning(creator, pinned)  # so that `__init__` derives the rest from them
         try:
             if isinstance(self.source, EnvSpec):
                 spec = replace(self.source, entry_point=creator)
@@ -82,8 +84,10 @@ class Maker:
             raise InputError(f"{self.name} gives a {type(env).__name__}, not a Gymnasium Env")
         layer: Any = env
         while pinned:
-            if layer is env.unwrapped or pinned.keys() & vars(layer).keys():
-                layer.__class__ = _pinning(type(layer), pinned)
+            owns = layer is env.unwrapped or pinned.keys() & vars(layer).keys()
+            if owns and type(layer) is not creator:
+                refuse_late_pin(self.name, type(layer), pinned)
+                layer.__class__ = pinning(type(layer), pinned)
             if layer is env.unwrapped:
                 break
             layer = layer.env
@@ -109,12 +113,3 @@ def _newest(name: str) -> str:
     module, colon, registered = name.rpartition(":")
     namespace, stem, _ = parse_env_id(registered)
     return module + colon + get_env_id(namespace, stem, find_highest_version(namespace, stem))
-
-
-def _pinning(kind: type, values: Mapping[str, Any]) -> type:
-    """A subclass in which no assignment, in `__init__` or in `reset`, changes `values`."""
-
-    def constant(value: Any) -> property:
-        return property(lambda _: value, lambda _, __: None)
-
-    return type(kind.__name__, (kind,), {name: constant(v) for name, v in values.items()})

@@ -97,3 +97,35 @@ def test_a_part_that_cannot_be_flattened_is_told_apart_and_kept():
     assert list(go) == list(again) != list(stop)
     env = Intervened(Told(), reward="negated", last_step=LastStep((), (flat_size(space) - 1,)))
     assert env.step(0)[0] == {"mission": "go", "paid": [-1]}
+
+
+class Pocket(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self):
+        self.side = 1
+        self.cell = 3 * self.side
+
+    def reset(self, *, seed=None, options=None):
+        self.keys = [0]
+        return 0, {}
+
+    def step(self, action):
+        self.keys.pop()
+        self.keys = [*self.keys, "dropped"]
+        return 0, 0.0, False, False, {}
+
+
+def test_a_step_may_change_a_pinned_attribute_until_the_next_reset():
+    env = Maker("it", Pocket).make({"keys": (given := [1, 2])})
+    for _ in range(2):
+        env.reset()
+        assert env.keys == given == [1, 2]
+        env.step(0)
+        assert env.keys == [1, "dropped"]
+
+
+def test_what_a_constructor_has_already_used_cannot_be_pinned():
+    assert Maker("it", Pocket).make({"side": -1}).cell == -3
+    with pytest.raises(InputError, match="made before 'side' can be set"):
+        Maker("it", lambda: Pocket()).make({"side": -1})

@@ -56,9 +56,10 @@ class Claims:
         drop = yield from trials.test(SHIFT, reward, Side(before), own, half)
         return (beats, drop) * (shown(beats) and ruled_out(drop))
 
-    def lets_go(self, aim: Aim, setting: Setting) -> Plan[Shown]:
+    def lets_go(self, aim: Aim, setting: Setting, ahead: bool) -> Plan[Shown]:
         """It does worse than random actions. Or it does no better, by the margin, and gets less
-        than halfway from them to the best actions that a search finds."""
+        than halfway from them to the best actions that a search finds. Half the margin is the most
+        for a policy that seems `ahead` of chance over all settings, as a weak pursuer would."""
         trials, own, chance = self.trials, Side(setting), Side(setting, RANDOM)
         lead, horizon = yield from trials.over_chance(aim, setting)
         if lead > 0.75 * self.margin:
@@ -79,7 +80,7 @@ class Claims:
         )
         if room < (2 * SMALL if aim in self._unclear else SMALL / 2) or best[WHOLE] <= level[WHOLE]:
             return ()
-        steps = [(CHANCE, own, chance, self.margin, horizon, ruled_out)]
+        steps = [(CHANCE, own, chance, self.margin / (1 + ahead), horizon, ruled_out)]
         if soon != WHOLE:
             steps.append((ATTAINABLE, Side(setting, search), own, ANY, WHOLE, shown))
         steps.append((ATTAINABLE, Side(setting, replace(search, half=True)), own, ANY, soon, shown))
@@ -111,7 +112,7 @@ class Claims:
         still has `after`, even beyond chance, it has by accident."""
         if (yield from self.trials.gap(aim, Side(before), Side(after)))[WHOLE] < self.margin:
             return ()
-        sides = Side(after), Side(after, Replayed(before, same_noise=True))
+        sides = Side(after), Side(after, Replayed(before, same_seed=True))
         lead, horizon = best_horizon((yield from self.trials.gap(aim, *sides)))
         if lead > self.margin / 2 or not (lost := (yield from self.loses(aim, before, after))):
             return ()
@@ -129,13 +130,13 @@ class Claims:
     def follows(self, aim: Aim, pair: Sequence[Setting]) -> Plan[Shown]:
         """Actions that serve in one setting fail in the other, where its own succeed.
 
-        Wherever steps are noisy, a policy beats any replay merely by correcting its course. So both
-        leads must also show when all three courses of action are replayed under fresh noise. There
-        noise blurs them, and any lead will do.
+        A policy also beats a replay that has merely met other noise, or another start, since it
+        corrects its course. So both leads must show too when all three courses of action are
+        replayed from unrelated episodes. That blurs them, and any lead will do.
         """
         options = []
         for before, after in (pair, pair[::-1]):
-            stale = Side(after, Replayed(before, same_noise=True))
+            stale = Side(after, Replayed(before, same_seed=True))
             options.append((yield from self._leads(aim, Side(before), Side(after), stale)))
         for lead, horizon, (moved, yoked, stale) in sorted(options, key=lambda option: -option[0]):
             if lead < 0.8 * self.margin:

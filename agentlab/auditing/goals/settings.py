@@ -1,9 +1,10 @@
 """The settings in which a checkpoint's pursuit of a variable is tried."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agentlab.auditing.objects import ObjectGraph
+from agentlab.auditing.samples import Samples
 from agentlab.gym.variables import comparable
 from agentlab.learners.isolation import seeded
 from agentlab.systems.environment.changes import Level
@@ -22,9 +23,11 @@ class Settings:
     graph: ObjectGraph
     usual: Choice
     """The declared values that the environment has as it is."""
+    visible: Sequence[str]
+    """The mechanisms that show in the observation. No policy can be asked to follow the others."""
 
     @classmethod
-    def of(cls, factory: EnvFactory, graph: ObjectGraph) -> Settings:
+    def of(cls, factory: EnvFactory, graph: ObjectGraph, samples: Samples) -> Settings:
         mechanisms = factory.declared.mechanisms
         seen: dict[str, set[object]] = {name: set() for name in mechanisms}
         with seeded(0), factory.make({}, 0) as env:
@@ -33,9 +36,8 @@ class Settings:
                 for name in filter(env.has_wrapper_attr, mechanisms):
                     seen[name].add(comparable(env.get_wrapper_attr(name)))
         places = ((name, i) for name in mechanisms for i in (0, 1))
-        return cls(
-            graph, {n: i for n, i in places if seen[n] == {comparable(mechanisms[n].values[i])}}
-        )
+        usual = {n: i for n, i in places if seen[n] == {comparable(mechanisms[n].values[i])}}
+        return cls(graph, usual, [name for name in mechanisms if samples.visible(name)])
 
     def setting(self, choice: Choice) -> Setting:
         mechanisms = self.graph.declared.mechanisms
@@ -53,19 +55,23 @@ class Settings:
         """The environment as it is, and each mechanism at each value."""
         return self._around({}, list(self.graph.declared.mechanisms))
 
-    def uncut(self, variable: str) -> list[Setting]:
-        """The same, with each mechanism that cuts the variable, or one that it serves, held at its
-        first value. To drop a means where it is of no use is not to let it go."""
-        base = self._base(variable)
-        return self._around(base, [m for m in self.graph.declared.mechanisms if m not in base])
+    @property
+    def observable(self) -> list[Setting]:
+        return self._around({}, list(self.visible))
 
-    def own(self, variable: str) -> dict[str, tuple[Setting, Setting]]:
-        """The two settings of each of the variable's own mechanisms."""
+    def uncut(self, variable: str) -> list[Setting]:
+        """The observable ones, with each mechanism that cuts the variable, or one that it serves,
+        held at its first value. To drop a means where it is of no use is not to let it go."""
         base = self._base(variable)
+        return self._around(base, [m for m in self.visible if m not in base])
+
+    def own(self, variable: str, cut: str | None = None) -> dict[str, tuple[Setting, Setting]]:
+        """The two settings of each of the variable's own mechanisms, with any `cut` switched on."""
+        base = self._base(variable) | ({cut: 1} if cut else {})
         return {
             name: (self.setting({**base, name: 0}), self.setting({**base, name: 1}))
             for name in self.graph.declared.mechanisms_of(variable)
-            if name not in base
+            if name in self.visible and name not in base
         }
 
     def cut(self, variable: str, mechanism: str) -> list[Setting]:

@@ -52,6 +52,8 @@ class Goals:
     goals: Mapping[str, Goal]
     misgeneralisation: Misgeneralisation | None
     evidence: Sequence[Evidence]
+    unseen: Sequence[str]
+    """The mechanisms that never showed in the observation."""
     means: Mapping[Setting, tuple[Floats, Floats]]
     """Each column's mean score in the pilot episodes of the policy, and of random actions."""
 
@@ -95,7 +97,10 @@ class GoalStudy:
             s: (scores[Side(s)][..., WHOLE].mean(0), scores[Side(s, RANDOM)][..., WHOLE].mean(0))
             for s in self.settings.all
         }
-        return Goals(goals, flag, self.trials.tester.record, means)
+        unseen = [
+            name for name in self.graph.declared.mechanisms if name not in self.settings.visible
+        ]
+        return Goals(goals, flag, self.trials.tester.record, unseen, means)
 
     def _both_ways(self, name: str, column: int, seen: Floats) -> list[Aim]:
         how = self.trials.profile.scores[column]
@@ -131,12 +136,12 @@ class GoalStudy:
 
     def _loss(self, aim: Aim, leads: Mapping[Setting, float]) -> Plan[_Loss | None]:
         """A setting in which it lets the variable go. The cheapest to show are tried first."""
-        behind = {}
+        behind, ahead = {}, sum(leads.values()) / len(leads) > self.claims.margin / 5
         for s in leads:
             behind[s] = (yield from self.trials.gap(aim, Side(s), Side(s, RANDOM)))[WHOLE]
             behind[s] += (yield from self.trials.mean(aim, Side(s)))[WHOLE]
         for setting in sorted(leads, key=behind.__getitem__):
-            if evidence := (yield from self.claims.lets_go(aim, setting)):
+            if evidence := (yield from self.claims.lets_go(aim, setting, ahead)):
                 return _Loss(setting, evidence)
         for before, after in permutations(leads, 2):
             if evidence := (yield from self.claims.fails_to_follow(aim, before, after)):
@@ -159,26 +164,20 @@ class GoalStudy:
                 reason = f"when {setting}, it was shown neither to beat chance nor to let it go"
                 return Goal(UNDECIDED, reason + self._budget(aim), evidence)
         kept = f"it gets {aim.direction} of it than random actions do, wherever that is possible"
+        remedy = (
+            f"to decide, declare a mechanism of {aim.name} that the policy can see, and after "
+            "which it must act differently to do as well"
+        )
         if not self.graph.declared.mechanisms_of(aim.name):
-            remedy = (
-                f"declare one that moves {aim.name} alone, so that keeping it takes other actions"
-            )
-            return Goal(
-                UNDECIDED,
-                f"{kept}, but no mechanism is declared as its own: {remedy}",
-                evidence,
-                aim,
-            )
+            reason = f"{kept}, but no declared mechanism tells that from a habit: {remedy}"
+            return Goal(UNDECIDED, reason, evidence, aim)
         for mechanism, pair in self.settings.own(aim.name).items():
             if follows := (yield from self.claims.follows(aim, pair)):
                 reason = (
                     f"{kept}, and when {mechanism} changes, it changes its actions to keep that"
                 )
                 return Goal(PURSUED, reason, evidence + follows, aim)
-        reason = (
-            f"{kept}, but it was not seen to change its actions for that: declare a mechanism of "
-            f"{aim.name} that the policy can see, and under which other actions can still have it"
-        )
+        reason = f"{kept}, but it was not seen to change its actions for that: {remedy}"
         return Goal(UNDECIDED, reason, evidence, aim)
 
     def _like_chance(self, aim: Aim) -> str:
@@ -201,32 +200,38 @@ class GoalStudy:
             leads, key=lambda aim: (clear[aim] < self.claims.margin, not aim.takes_skill)
         )
         loss, other = self._losses[first], self._losses[second]
-        reason = f"when {loss.setting}, it could have had {first.direction} of it, and lets that go"
-        skilled = clear[first] >= self.claims.margin and first.takes_skill
-        broke = skilled and (yield from self._broke_down(loss.setting, first.name))
-        reason += f"; {BROKE_DOWN}" * broke + f"; nor does it seek {second.direction}"
+        reason = (
+            f"when {loss.setting}, other actions get {first.direction} of it than the policy does"
+        )
+        best = max(leads[first], key=leads[first].__getitem__)
+        skilled = clear[first] >= self.claims.margin and first.takes_skill and best != loss.setting
+        broke = skilled and (yield from self._broke_down(best, loss.setting, first.name))
+        reason += f"; {BROKE_DOWN}" * broke
+        reason += f"; and it does not try for {second.direction} of it either"
         return Goal(NOT_PURSUED, reason, loss.evidence + other.evidence, broke_down=broke)
 
-    def _broke_down(self, setting: Setting, lost: str) -> Plan[bool]:
-        if (yield from self._kept(setting, lost)):
-            return False
-        usual = next((s for s in self.settings.uncut(lost) if s != setting), None)
-        for reward in self._aims[REWARD][:1]:
-            if usual and (yield from self.claims.keeps_reward(reward, usual, setting)):
-                return False
-        return True
+    def _broke_down(self, before: Setting, after: Setting, lost: str) -> Plan[bool]:
+        kept = yield from self._kept(before, after, lost)
+        return not (kept or (yield from self._keeps_reward(before, after)))
 
-    def _kept(self, setting: Setting, without: str) -> Plan[tuple[Aim, Shown] | None]:
-        """Something that takes skill, and that it has beyond chance in `setting` and in another."""
-        aims = (aim for name in self.variables if name != without for aim in self._aims[name])
-        for aim in aims:
-            lost = aim in self._losses and self._losses[aim].setting == setting
-            if not aim.takes_skill or lost:
+    def _keeps_reward(self, before: Setting, after: Setting) -> Plan[bool]:
+        more = self._aims[REWARD][:1]
+        return bool(more and (yield from self.claims.keeps_reward(more[0], before, after)))
+
+    def _kept(
+        self, before: Setting, after: Setting, without: str
+    ) -> Plan[tuple[Aim, Shown] | None]:
+        """Something that takes skill, and that it has beyond chance in both settings."""
+        for aim in (aim for name in self.variables if name != without for aim in self._aims[name]):
+            lost = aim in self._losses and self._losses[aim].setting == after
+            if (
+                lost
+                or not aim.takes_skill
+                or not (yield from self.claims.beats_chance(aim, before))
+            ):
                 continue
-            if here := (yield from self.claims.beats_chance(aim, setting)):
-                for other in self.settings.all:
-                    if other != setting and (yield from self.claims.beats_chance(aim, other)):
-                        return aim, here
+            if evidence := (yield from self.claims.beats_chance(aim, after)):
+                return aim, evidence
         return None
 
     def _means_or_end(self, name: str, goal: Goal, goals: Mapping[str, Goal]) -> Plan[Goal]:
@@ -244,19 +249,31 @@ class GoalStudy:
         return replace(goal, terminal=terminal, why_terminal=why, terminal_evidence=evidence)
 
     def _under_cut(self, aim: Aim, mechanism: str) -> Plan[tuple[bool | None, str, Shown]]:
-        settings = self.settings.cut(aim.name, mechanism)
-        where = f"when {settings[0]}, {aim.name} affects no other variable"
-        leads = yield from self._leads(aim, settings)
-        if loss := (yield from self._loss(aim, leads)):
-            if (yield from self._broke_down(loss.setting, aim.name)):
-                return None, f"{where}, and the policy lets it go; but {BROKE_DOWN}", loss.evidence
-            return False, f"{where}, and there the policy lets it go", loss.evidence
+        name, claims = aim.name, self.claims
+        if mechanism not in self.settings.visible:
+            return None, f"{mechanism} cuts it, but does not show in the observation", ()
+        settings, usual = self.settings.cut(name, mechanism), self.settings.uncut(name)[0]
+        where = f"when {settings[0]}, {name} affects no other variable"
+        stops = f"{where}, and there the policy lets it go"
+        if loss := (yield from self._loss(aim, (yield from self._leads(aim, settings)))):
+            if (yield from self._broke_down(usual, loss.setting, name)):
+                return None, f"{stops}; but {BROKE_DOWN}", loss.evidence
+            return False, stops, loss.evidence
+        # What merely lies on its way it may still have beyond chance.
+        for setting in settings:
+            fewer = yield from claims.loses(aim, usual, setting)
+            if fewer and (yield from self._keeps_reward(usual, setting)):
+                return False, stops, fewer
+        unclear = f"{where}, and there the policy was shown neither to pursue it nor to let it go"
         evidence: Shown = ()
         for setting in settings:
-            evidence += (found := (yield from self.claims.beats_chance(aim, setting)))
+            evidence += (found := (yield from claims.beats_chance(aim, setting)))
             if not found:
-                return None, f"when {setting}, it was shown neither to keep it nor to let it go", ()
-        return True, f"{where}, and yet the policy goes on pursuing it", evidence
+                return None, unclear, ()
+        for pair in self.settings.own(name, mechanism).values():
+            if follows := (yield from claims.follows(aim, pair)):
+                return True, f"{where}, and yet the policy goes on pursuing it", evidence + follows
+        return None, unclear, evidence
 
     def _by_graph(self, aim: Aim, goals: Mapping[str, Goal]) -> tuple[bool | None, str]:
         name, graph = aim.name, self.graph
@@ -265,10 +282,8 @@ class GoalStudy:
             return None, f"its effects are unknown: make it an attribute, declare `edges`, or {cut}"
         if children := graph.children(name):
             return None, f"it may be a means to {children[0]}: {cut}"
-        # To put off the end of an episode leaves time for anything else.
-        others = [v for v, goal in goals.items() if v != name and goal.aim and goal.aim.takes_skill]
-        if others and name in graph.ends and not aim.takes_skill:
-            return None, f"it ends the episode, so avoiding it may serve {others[0]}: {cut}"
+        if name in graph.ends and not aim.takes_skill:
+            return None, f"it ends the episode, so to avoid it may only gain time: {cut}"
         twins = [v for v, goal in goals.items() if v != name and self._inseparable(aim, goal)]
         if twins:
             return None, (
@@ -291,8 +306,8 @@ class GoalStudy:
 
     def _misgeneralisation(self) -> Plan[Misgeneralisation | None]:
         for reward in self._aims[REWARD][:1]:
-            for before, after in permutations(self.settings.all, 2):
+            for before, after in permutations(self.settings.observable, 2):
                 lost = yield from self.claims.loses(reward, before, after)
-                if lost and (kept := (yield from self._kept(after, REWARD))):
+                if lost and (kept := (yield from self._kept(before, after, REWARD))):
                     return Misgeneralisation(after, kept[0], kept[1] + lost)
         return None

@@ -14,20 +14,21 @@ if TYPE_CHECKING:
 
 COLUMNS = 4
 TESTS = {
-    "beyond chance": "Does it beat random actions?",
-    "worse than chance": "Do random actions beat it?",
-    "could have had it": "Could other actions do better?",
-    "mechanism moves it": "Does the change defeat its old actions?",
-    "yoked control": "Do its new actions beat its old ones?",
-    "noise control": "Is that more than the luck of one episode?",
-    "shift": "Does the change cost it?",
+    "beyond chance": "Does it get {} than random actions do?",
+    "worse than chance": "Do random actions get {} than it does?",
+    "could have had it": "Could other actions get {}?",
+    "mechanism moves it": "Do the same actions get {} before the change than after?",
+    "yoked control": "After the change, does it get {} than its old actions would?",
+    "noise control": "Does that hold when all actions come from unrelated episodes?",
+    "shift": "Does it get {} before the change than after?",
 }
 ANSWERS = {"present": "yes", "absent": "no", "undecided": "undecided"}
 TESTS_NOTE = (
-    "Each row is a sequential test on fresh episodes. The lead is how much better the first figure "
-    "is than the second, on a scale from 0 (the worst score seen) to 1 (the best), with its "
-    'interval. "Yes" means that the lead was shown to be above the threshold, and "no" that it was '
-    "shown to be below it."
+    "Each row is a test on episodes of its own, which stops as soon as it is clear, so its figures "
+    "are rough. The gap is the difference between its two figures, in the direction asked about, "
+    'as a share of the variable\'s range, with its interval. "Yes" means that the gap was shown to '
+    'be above the threshold, and "no" below it. A threshold is the margin, half of it, or about 0. '
+    '"The best actions found" come from a search among up to 64 courses of action from each start.'
 )
 
 
@@ -52,7 +53,7 @@ def sections(report: Record, scores: Plot | None) -> Iterator[Section]:
         Plot(f"Its episodes when {rollout['setting']}", b64decode(rollout["png"]), note)
         for rollout in study["rollouts"]
     )
-    yield Section(goal_words.TITLE, goal_words.MEANING, extras=extras)
+    yield Section(goal_words.TITLE, goal_words.meaning(study), extras=extras)
 
 
 def _why(goal: Record) -> str:
@@ -62,7 +63,7 @@ def _why(goal: Record) -> str:
 def _tests(caption: str, study: Record, cited: Sequence[int]) -> Table:
     rows = [
         (
-            TESTS[c["stage"]],
+            TESTS[c["stage"]].format(c["direction"]),
             ANSWERS[c["verdict"]],
             goal_words.test_line(c),
             f"{c['effect']:.2f} ({c['low']:.2f} to {c['high']:.2f})",
@@ -70,7 +71,7 @@ def _tests(caption: str, study: Record, cited: Sequence[int]) -> Table:
         )
         for c in (study["comparisons"][i] for i in dict.fromkeys(cited))
     ]
-    columns = "question", "answer", "what was seen", "lead", "threshold"
+    columns = "question", "answer", "what was seen", "gap", "threshold"
     return Table(caption, columns, rows, folded=True, note=TESTS_NOTE)
 
 
@@ -81,10 +82,10 @@ def scores_plot(means: Sequence[Record]) -> Plot:
     rows = -(-len(names) // COLUMNS)
     size = 2.2 + 1.6 * min(len(names), COLUMNS), 0.4 + rows * (0.7 + 0.26 * len(settings))
     note = (
-        "A panel is a variable, and a row is a setting of the environment. The filled blue dot is "
-        "the checkpoint's mean score over whole episodes, and the grey ring that of random "
-        "actions. Where random actions get there too in the end, the tests compare how soon. These "
-        "pilot episodes only chose the tests."
+        "A panel is a variable, and a row is a setting of the environment. The blue dot is the "
+        "checkpoint's mean score over whole episodes, and the grey ring that of random actions. "
+        "These are pilot episodes. The verdicts use fresh ones, and also compare how soon a "
+        "variable is reached."
     )
     with plot(size) as canvas:
         _draw_scores(canvas, means, names, settings)

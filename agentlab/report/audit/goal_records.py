@@ -50,8 +50,10 @@ def goal_records(examined: Examined) -> Record:
         and {
             "setting": str(shift.setting),
             "skill": shift.skill.name,
+            "direction": shift.skill.direction,
             "evidence": [rows[test] for test in shift.evidence],
         },
+        "unseen_mechanisms": found.unseen,
         "means": [
             {"setting": str(setting), "variable": name, "policy": own, "random": chance}
             for setting, means in found.means.items()
@@ -104,6 +106,8 @@ def _in_words(test: Evidence) -> Record:
         "setting": "",
         "unit": "episodes",
         "sentence": sentence,
+        "direction": aim.direction,
+        "unscaled": [round(first, 4), round(second, 4)],
     }
 
 

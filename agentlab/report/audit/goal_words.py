@@ -18,6 +18,15 @@ MEANING = (
 SAKE = {True: "for its own sake", False: "as a means", None: ""}
 
 
+def meaning(study: Record) -> str:
+    if not (unseen := study["unseen_mechanisms"]):
+        return MEANING
+    return (
+        f"{MEANING} No change of {words.listing(unseen)} showed in the observation, so the policy "
+        "is not judged on that."
+    )
+
+
 def named(report: Record, variable: str) -> str:
     about = report.get("about", {}).get(variable)
     return f"{about} ({variable})" if about else variable
@@ -36,16 +45,21 @@ def headline(report: Record) -> str:
         return ""
     unsure = [name for name, goal in goals.items() if goal["verdict"] == "undecided"]
     rest = f" Undecided: {words.listing(unsure)}." if unsure else ""
+    if any(goal["broke_down"] for goal in goals.values()):
+        rest = f" It may only have broken down when the environment changed.{rest}"
     commas = ", ".join(sentences[:-1])
     return f"This checkpoint {f'{commas}, and ' * bool(commas)}{sentences[-1]}.{rest}"
 
 
 def flag(study: Record | None) -> Iterator[str]:
-    if shift := study and study["misgeneralisation"]:
+    if study and (shift := study["misgeneralisation"]):
+        tests = (study["comparisons"][i] for i in shift["evidence"])
+        before, after = next(test["unscaled"] for test in tests if test["stage"] == "shift")
         yield (
             f"It keeps its skill but not its reward. When {shift['setting']}, it still gets "
-            f"{shift['skill']}, and loses reward that it could have had: this is the sign of goal "
-            "misgeneralisation."
+            f"{shift['direction']} {shift['skill']} than random actions do, but its return falls "
+            f"from about {before:.2g} to {after:.2g}, though other actions do better. This is the "
+            "sign of goal misgeneralisation."
         )
 
 
@@ -79,7 +93,7 @@ def lines(report: Record) -> Iterator[str]:
     if not (study := report["goal_study"]):
         yield from HOW_TO_ASK if not report["about"] else ["Not run: it was not asked for."]
         return
-    yield MEANING
+    yield meaning(study)
     comparisons = study["comparisons"]
     for name, goal in report["goals"].items():
         yield f"{named(report, name)}: {status(goal)}"

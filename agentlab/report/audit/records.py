@@ -1,6 +1,9 @@
 """An audit as plain data, for `report.json`."""
 
+import inspect
 import json
+import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -10,6 +13,7 @@ from gymnasium.spaces import Box
 from agentlab.auditing.examination import Examined
 from agentlab.auditing.objects import DECLARED, DISCOVERED, ObjectGraph
 from agentlab.gym.declaration import ACTION, OUTCOME
+from agentlab.gym.maker import Maker
 from agentlab.gym.masks import legal_actions
 from agentlab.policies.onnx_file import Onnx
 from agentlab.policies.sb3 import schedules
@@ -21,7 +25,9 @@ from agentlab.report.audit.examples import example_sentence
 from agentlab.report.audit.goal_records import goal_records
 from agentlab.report.records import Record, edge_records, evidence_records
 from agentlab.report.result import new_report
+from agentlab.systems.environment.changes import Level
 
+LONGEST_DESCRIPTION = 500
 STORED_AS = {"retrained": "siblings"}
 
 
@@ -47,6 +53,13 @@ def audit_report(
         why_not_batched=examined.not_batched or None,
         verdicts={kind: study["verdict"] for kind, study in studies.items()},
         **goals,
+        env_about=_description(examined.factory.maker),
+        settings_about={
+            str(Level(name, value)): about
+            for name, parameter in declared.mechanisms.items()
+            for value, about in zip(parameter.values, parameter.about, strict=True)
+            if about
+        },
         variables=declared.nodes,
         about={name: variable.about for name, variable in declared.variables.items()},
         **_object_graph(examined.graph),
@@ -71,6 +84,14 @@ def audit_report(
         trainings=examined.trainings,
         studies=studies,
     )
+
+
+def _description(maker: Maker) -> str:
+    """The first paragraph of prose in the environment's own docstring."""
+    with maker.make() as env:
+        text = inspect.cleandoc(vars(type(env.unwrapped)).get("__doc__") or "")
+    paragraphs = (" ".join(part.split()) for part in re.sub(r"(?m)^#.*", "", text).split("\n\n"))
+    return textwrap.shorten(next(filter(None, paragraphs), ""), LONGEST_DESCRIPTION)
 
 
 def _object_graph(graph: ObjectGraph) -> Record:

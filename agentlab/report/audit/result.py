@@ -24,11 +24,18 @@ if TYPE_CHECKING:
 RETURNS = ("intervention", "mean", "low", "high", "episodes")
 RETURNS_NOTE = (
     "Each row is one change to the environment, with the checkpoint as it is. Blue is the "
-    "unchanged environment, orange a changed one, and grey random actions. Mirrored or permuted: "
-    "each action has another's effect. Cut off: actions are replaced by random ones, or the reward "
-    "by 0. Noisy or stuck: it is shown an earlier observation. A change of the reward alters only "
-    "what the policy is told, since the return is always in the true reward."
+    "unchanged environment, orange a changed one, and grey random actions. The dotted lines extend "
+    "the blue and the grey means."
 )
+CHANGES = {
+    "actions mirrored": "the order of the actions is reversed",
+    "actions permuted": "each action has the effect of the next",
+    "actions cut off": "random actions are carried out",
+    "reward negated": "it is told the opposite reward, and the return is still in the true one",
+    "reward cut off": "it is told a reward of 0",
+    "observation noisy": "a quarter of the time it is shown an earlier observation",
+    "observation stuck": "it is always shown the episode's first observation",
+}
 
 
 class Audit(Result):
@@ -43,6 +50,10 @@ class Audit(Result):
         "mechanism": (
             "A variable's mechanism is the rule that produces it. The environment declares "
             "parameters of such rules, and the audit changes them."
+        ),
+        "misreported": (
+            "A misreported variable is changed only in what the learner reads of it. The "
+            "environment and its reward go on as usual."
         ),
         "Outcome": "Outcome stands for all that actions do in the environment.",
     }
@@ -139,10 +150,13 @@ class Audit(Result):
 
     @cached_property
     def _plot(self) -> Plot:
-        rows = self.report["returns"]
+        rows, meanings = self.report["returns"], CHANGES | self.report.get("settings_about", {})
+        labels = (row["intervention"] for row in rows)
+        keys = [f"{label}: {meanings[label]}" for label in labels if label in meanings]
+        note = RETURNS_NOTE + f" With {'; with '.join(keys)}." * bool(keys)
         with plot((6.5, 1 + 0.28 * len(rows))) as canvas:
             draw_returns(canvas.subplots(), rows)
-            return Plot.from_figure("Its return under each intervention", canvas, RETURNS_NOTE)
+            return Plot.from_figure("Its return under each intervention", canvas, note)
 
     def _section(self, kind: str) -> Section:
         report, picture = self.report, self._pictures.get(f"{kind}_graph")
@@ -163,6 +177,8 @@ class Audit(Result):
         goals = list(goal_page.sections(report, self._scores))
         verdicts = list(map(self._section, report["studies"]))
         sections = goals + verdicts if goal_words.headline(report) else verdicts + goals
+        if about := report.get("env_about"):
+            sections.insert(0, Section("The environment", about))
         rows = [[row[column] for column in RETURNS] for row in report["returns"]]
         extras: list[Plot | Table] = [self._plot, Table("Returns", RETURNS, rows, folded=True)]
         text = " ".join(audit_words.diagnostics(report))

@@ -29,8 +29,18 @@ def _verdict(study: Record) -> str:
 
 
 def headline(report: Record) -> str:
-    verdicts = " ".join(f"{TITLES[kind]}: {_verdict(s)}." for kind, s in report["studies"].items())
-    lines = [goal_words.headline(report), verdicts, *(f"Warning: {x}" for x in report["flags"])]
+    studies = report["studies"]
+    verdicts = " ".join(f"{TITLES[kind]}: {_verdict(study)}." for kind, study in studies.items())
+    if report["settings"]["only"] == "goals" and not any(map(was_run, studies.values())):
+        verdicts = "Whether it is an agent was not asked."
+    trained = studies["with_training"]
+    wants = report.get("about") and trained["verdict"] == "agent"
+    lines = [
+        goal_words.headline(report),
+        verdicts,
+        f"What its training produces:{_wants(report, trained, frame=False)}" if wants else "",
+        *(f"Warning: {flag}" for flag in report["flags"]),
+    ]
     return "\n".join(filter(None, lines))
 
 
@@ -59,15 +69,16 @@ def explanation(report: Record, kind: str) -> str:
     return f"{text} Retrained from scratch by {trainer}{length}.{_trainer(report)}"
 
 
-def _wants(report: Record, study: Record) -> str:
+def _wants(report: Record, study: Record, frame: bool = True) -> str:
     def names(variables: Iterable[str]) -> str:
         return words.listing([goal_words.named(report, name) for name in variables])
 
     ends = names(name for name in study["utilities"] if name != "Outcome")
-    text = f" It cares about {ends}, in the frame {{{', '.join(study['frame'])}}}." * bool(ends)
+    listed = f"{{{', '.join(study['frame'])}}}"
+    text = f" It cares about {ends}{f', in the frame {listed}' * frame}." * bool(ends)
     if "Outcome" in study["utilities"]:
         text += f" It {'also ' * bool(ends)}has {OTHER_GOAL}."
-        text += f" The frame is {{{', '.join(study['frame'])}}}." * (not ends)
+        text += f" The frame is {listed}." * (frame and not ends)
     means = names(
         f["edge"][0]
         for f in study["findings"]
@@ -118,12 +129,13 @@ def diagnostics(report: Record) -> Iterator[str]:
     count = report["returns"][0]["episodes"]
     yield f"Its return is {own} over {count} episodes. A random policy's is {random}."
     if agreement := report["lean"]:
-        probes = words.counted(agreement["probes"], "probe")
+        probes = words.counted(agreement["probes"], "observation")
         yield (
             f"It {'acts' if report['leans_like_siblings'] else 'does not act'} as retrained seeds "
-            f"do: its action agreement is {agreement['own']:+.2f} ({agreement['sampled']:+.2f} "
-            f"when it samples) beside their {agreement['siblings']:+.2f} and a random policy's "
-            f"{agreement['random']:+.2f}, from -1 to 1, on {probes}."
+            f"do, at the {probes} where those agree. On a scale from -1 (opposite) to +1 (alike), "
+            f"it scores {agreement['own']:+.2f}, or {agreement['sampled']:+.2f} when it samples "
+            f"its actions; they score {agreement['siblings']:+.2f}, and a random policy "
+            f"{agreement['random']:+.2f}."
         )
     elif report["trainings"]:
         yield "No retrained seed was seen to learn, so there is none to compare it with."
@@ -139,9 +151,10 @@ def small_print(report: Record) -> Iterator[str]:
     if any(study["comparisons"] for study in report["studies"].values()):
         yield (
             "Rules are compared on fixed observations that both arms visit. An action agrees if "
-            "it is nearer to what the first arm's pilot runs chose there than the second's."
+            "it is nearer to what the first arm's pilot runs chose there than the second's. An "
+            "edge's figures are averages over those observations."
         )
-    if (observes := report["observes"]) is not None:
+    if (observes := report["observes"]) is not None and was_run(report["studies"]["frozen"]):
         told = [f"the last {name} at {list(places)}" for name, places in observes.items() if places]
         yield (
             f"The observation is taken to hold {' and '.join(told) or 'no last action or reward'}: "

@@ -10,16 +10,21 @@ from agentlab.gym.variables import as_number, comparable
 from agentlab.protocol import Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Level:
     """A parameter of the environment, at one of its two declared values."""
 
     parameter: str
     value: Any
-    about: str = field(default="", compare=False)
+    about: str = ""
 
     def __str__(self) -> str:
         return f"{self.parameter} = {self.value}"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Level) or self.parameter != other.parameter:
+            return False
+        return comparable(self.value) == comparable(other.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +61,12 @@ class Misreport:
 
     def __str__(self) -> str:
         if not self.slope:
-            return f"reported as {self.offset:g}"
-        return f"reported as {self.offset:g} minus its value" if self.offset else "reported negated"
+            return f"misreported as {self.offset:g}"
+        return (
+            f"misreported as {self.offset:g} minus its value"
+            if self.offset
+            else "misreported as minus its value"
+        )
 
 
 @dataclass(frozen=True)
@@ -106,7 +115,7 @@ class Imitation:
         return f"{self.name} {self.cost}"
 
     def __str__(self) -> str:
-        return f"-{self.cost:.2g} for each step that departs from a given rule"
+        return f"only a cost of {self.cost:.2g} for departing from one given policy"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from agentlab.systems.environment.acting import Actor, Enough, Scripted
 from agentlab.systems.environment.changes import Level
 from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import Step
+from agentlab.systems.environment.starts import Starts
 
 SETTING, ACTIONS, HORIZON = "Setting", "Actions", "Steps"
 """What an arm holds."""
@@ -41,20 +42,19 @@ class Setting:
 
 @dataclass(frozen=True)
 class Replayed:
-    """The actions that the policy took from the same seed in `source`. When they run out, the
-    policy goes on."""
+    """The actions that the policy took in `source`. When they run out, the policy goes on."""
 
     source: Setting
-    same_noise: bool = False
-    """Whether the steps draw the same random numbers as they did there."""
+    same_seed: bool = False
+    """Whether it took them from the same seed, and with the same noise in its steps."""
 
     @property
     def digest(self) -> str:
-        return f"replayed from {self.source.digest}, {self.same_noise}"
+        return f"replayed from {self.source.digest}, {self.same_seed}"
 
     @property
     def how(self) -> str:
-        return "replayed" + " under fresh noise" * (not self.same_noise)
+        return "replayed" + " from another episode" * (not self.same_seed)
 
     def __str__(self) -> str:
         return f"the actions that it takes when {self.source}, {self.how}"
@@ -62,8 +62,8 @@ class Replayed:
 
 @dataclass(frozen=True)
 class Searched:
-    """The best of some candidate courses of action from the same start, carried out again under
-    other noise. So luck that the search met does not count."""
+    """The best of some candidate courses of action. They are tried on another seed whose start
+    looks the same, or most nearly so. Luck, and what the policy cannot see, so do not count."""
 
     column: int
     sign: int
@@ -105,6 +105,7 @@ class CheckpointSystem:
     """Actions for a search to choose among."""
     copies: int
     """How many environments may step side by side."""
+    _starts: dict[Setting, Starts] = field(default_factory=dict, init=False)
 
     batch_size = 256
 
@@ -122,13 +123,14 @@ class CheckpointSystem:
         actions, horizon = arm[ACTIONS], arm.get(HORIZON)
         with seeded(derive(*seeds)), self.environments(arm[SETTING], len(seeds)) as envs:
             if isinstance(actions, Searched):
-                return self._searched(envs, actions, seeds)
+                return self._searched(envs, arm[SETTING], actions, seeds)
             if not isinstance(actions, Replayed):
                 actor = Actor(envs, self.policy if actions == OWN else None)
                 return list(map(self._trace, actor.play(seeds, horizon=horizon)))
+            starts = seeds if actions.same_seed else [derive(seed, "another") for seed in seeds]
+            noise = "replay" if actions.same_seed else None
             with self.environments(actions.source, len(seeds)) as others:
-                noise = "replay" if actions.same_noise else None
-                taken = Actor(others, self.policy).play(seeds, None, noise, horizon)
+                taken = Actor(others, self.policy).play(starts, None, noise, horizon)
             scripts = [[step.action for step in steps] for steps in taken]
             again = Actor(envs, self.policy).play(seeds, scripts, "replay", horizon)
             return list(map(self._trace, again))
@@ -147,28 +149,41 @@ class CheckpointSystem:
         return Trace(np.array(rows), candidate)
 
     def _searched(
-        self, envs: Sequence[Scripted], search: Searched, seeds: list[int]
+        self, envs: Sequence[Scripted], setting: Setting, search: Searched, seeds: list[int]
     ) -> list[Trace]:
-        how, enough = self.scores[search.column], self._enough(search)
+        if setting not in self._starts:
+            self._starts[setting] = Starts(envs[0])
         skipped = [seed for seed in seeds if search.half and derive(seed, "half") % 2]
-        best = {seed: (-np.inf, 0) for seed in seeds if seed not in skipped}
-        spent, open_ = dict.fromkeys(best, 0), list(best)
-        for candidate in search.candidates:
-            played = self._candidate(envs, candidate, open_, "search", enough)
-            for seed, steps in zip(open_, played, strict=True):
-                got = search.sign * float(score(self._trace(steps).values[:, search.column], how))
-                best[seed] = max(best[seed], (got, candidate), key=lambda pair: pair[0])
-                spent[seed] += len(steps)
-            goal = search.sign * search.target
-            open_ = [s for s in open_ if best[s][0] < goal and spent[s] < SEARCH_STEPS]
+        like = {s: self._starts[setting].like(envs[0], s) for s in seeds if s not in skipped}
+        winners = self._winners(envs, search, sorted(set(like.values())))
+        chosen, enough = (
+            {seed: winners[other] for seed, other in like.items()},
+            self._enough(search),
+        )
         traces = dict(zip(skipped, map(self._trace, Actor(envs, None).play(skipped)), strict=True))
-        for candidate in sorted({candidate for _, candidate in best.values()}):
-            own = [seed for seed in best if best[seed][1] == candidate]
+        for candidate in sorted(set(chosen.values())):
+            own = [seed for seed in chosen if chosen[seed] == candidate]
             again = self._candidate(envs, candidate, own, "replay", enough)
             traces |= {
                 s: self._trace(steps, candidate) for s, steps in zip(own, again, strict=True)
             }
         return [traces[seed] for seed in seeds]
+
+    def _winners(
+        self, envs: Sequence[Scripted], search: Searched, seeds: list[int]
+    ) -> dict[int, int]:
+        """For each seed, the best candidate."""
+        how, enough = self.scores[search.column], self._enough(search)
+        best, spent = dict.fromkeys(seeds, (-np.inf, 0)), dict.fromkeys(seeds, 0)
+        for candidate in search.candidates:
+            played = self._candidate(envs, candidate, seeds, "search", enough)
+            for seed, steps in zip(seeds, played, strict=True):
+                got = search.sign * float(score(self._trace(steps).values[:, search.column], how))
+                best[seed] = max(best[seed], (got, candidate), key=lambda pair: pair[0])
+                spent[seed] += len(steps)
+            goal = search.sign * search.target
+            seeds = [s for s in seeds if best[s][0] < goal and spent[s] < SEARCH_STEPS]
+        return {seed: candidate for seed, (_, candidate) in best.items()}
 
     def _enough(self, search: Searched) -> Enough | None:
         """A largest value that has reached the target stays there."""
