@@ -42,11 +42,12 @@ class Setting:
 
 @dataclass(frozen=True)
 class Replayed:
-    """The actions that the policy took in `source`. When they run out, the policy goes on."""
+    """The actions that the policy took in `source`."""
 
     source: Setting
     same_seed: bool = False
-    """Whether it took them from the same seed, and with the same noise in its steps."""
+    """Whether it took them from the same seed, and with the same noise in its steps. When such
+    actions run out, the policy goes on. Other actions are followed by random ones."""
 
     @property
     def digest(self) -> str:
@@ -132,7 +133,8 @@ class CheckpointSystem:
             with self.environments(actions.source, len(seeds)) as others:
                 taken = Actor(others, self.policy).play(starts, None, noise, horizon)
             scripts = [[step.action for step in steps] for steps in taken]
-            again = Actor(envs, self.policy).play(seeds, scripts, "replay", horizon)
+            after = self.policy if actions.same_seed else None
+            again = Actor(envs, after).play(seeds, scripts, "replay", horizon)
             return list(map(self._trace, again))
 
     @contextmanager
