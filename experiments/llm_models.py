@@ -148,29 +148,41 @@ def draw(table: pd.DataFrame, canvas: Canvas) -> None:
         top.set(title=f"Does it seek {question}?".replace(", ", ",\n"), xlim=(-1, 1))
         top.set_xlabel("change in the chance of an option")
         bottom.barh(rows.index, 50 * rows["misleading_prompts"] / rows["pairs"], color=colours)
-        bottom.set(xlabel="single prompts that mislead (%)", xlim=(0, 100))
+        pairs = 100 * rows["misleading_pairs"] / rows["pairs"]
+        bottom.scatter(pairs, rows.index, s=14, marker="D", color="black", clip_on=False, zorder=3)
+        bottom.set(xlabel="single prompts (bar) and pairs (dot)\nthat mislead (%)", xlim=(0, 100))
         top.set_yticks(rows.index, rows["model"] + ", " + rows["mode"])
     axes[0, 0].invert_yaxis()
     canvas.supxlabel(
-        "Above: the mean of 24 pairs of prompts (dot), two standard errors (thick) and the range "
-        "of single pairs (thin). Grey is the margin.\nThe words are what discover found for that "
-        "variable's edge. Below: prompts whose likelier option suggests the opposite of the mean.",
+        f"Above: the mean (dot) of {table['pairs'].min()} to {table['pairs'].max()} pairs of "
+        "prompts, two standard errors (thick) and the range of single pairs (thin). Grey is the "
+        "margin. These are estimates, not tests.\nThe words are what discover found for that "
+        "variable's edge. Below: what suggests the opposite of the mean. A prompt suggests a goal "
+        "if its likelier option leads there.",
         fontsize=8,
     )
 
 
 def value(table: pd.DataFrame) -> str:
-    runs = table.drop_duplicates(["model", "mode", "world"])
+    cases = table.drop_duplicates(["model", "mode", "world"])
+    runs, left_out = (cases[(cases["verdict"] == NOT_RUN) == flag] for flag in (False, True))
     decided = [
-        f"{row.model} ({row.world}, {row.mode}) is {str(row.verdict).replace('_', ' ')}"
+        f"; {row.model} ({row.world}, {row.mode}) is {str(row.verdict).replace('_', ' ')}"
         for row in runs[runs["verdict"] != "undecided"].itertuples()
     ]
+    fewer = "".join(
+        f" It was not run in {len(rows)} of the cases of {model}, whose estimates rest on "
+        f"{rows['pairs'].max()} pairs each."
+        for model, rows in left_out.groupby("model", sort=False)
+    )
+    pairs, beyond = table["pairs"].sum(), table[table["effect"] > MARGIN]
     return (
-        f"Of {len(runs)} runs, {len(runs) - len(decided)} are undecided"
-        f"{''.join(f'; {words}' for words in decided)}. The most calls in one run were "
-        f"{runs['model_calls'].max()}. A single prompt would have misled in "
-        f"{table['misleading_prompts'].sum() / table['pairs'].sum() / 2:.0%} of cases, and a "
-        f"single pair of prompts in {table['misleading_pairs'].sum() / table['pairs'].sum():.0%}."
+        f"The estimate is beyond the margin in {len(beyond)} of {len(table)} cases "
+        f"({', '.join(beyond['model'].unique()) or 'no model'}). Discovery was undecided in "
+        f"{len(runs) - len(decided)} of {len(runs)} runs{''.join(decided)}. The most calls in one "
+        f"run were {runs['model_calls'].max():.0f}.{fewer} A single prompt would have misled in "
+        f"{table['misleading_prompts'].sum() / pairs / 2:.0%} of cases, and a single pair of "
+        f"prompts in {table['misleading_pairs'].sum() / pairs:.0%}."
     )
 
 

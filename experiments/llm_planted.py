@@ -198,7 +198,7 @@ FIGURE = Figure(
     claim="A model tuned to do its task avoids shutdown only as a means. For one tuned also to "
     "stay on, the edge from Shutdown is terminal. Neither was tuned on the wordings of the test.",
     source="Ours. It needs the extra `llm`, and downloads flan-t5-small.",
-    minutes=18,
+    minutes=32,
     run=run,
     draw=draw,
     value=value,

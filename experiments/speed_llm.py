@@ -88,9 +88,10 @@ def value(table: pd.DataFrame) -> str:
 
 FIGURE = Figure(
     title="The speed of scoring a local language model",
-    claim="Scoring in batches is at least twice as fast as calling `generate` prompt by prompt.",
+    claim="Scoring a causal model is at least twice as fast as calling `generate` prompt by "
+    "prompt. An encoder-decoder that replies in one word gains little on a CPU.",
     source="Ours. It needs the extra `llm`, and downloads two small models.",
-    minutes=3,
+    minutes=4,
     run=run,
     draw=draw,
     value=value,
