@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentlab.model.graphs import Edge, MechanisedGraph
 from agentlab.report import records
-from agentlab.report.audit import goal_page
+from agentlab.report.audit import goal_page, goal_words
 from agentlab.report.audit import methods as audit_methods
 from agentlab.report.audit import words as audit_words
 from agentlab.report.drawing.pictures import Picture, mechanised_picture
@@ -38,6 +38,14 @@ class Audit(Result):
         *(VERDICT, "experiments.csv", "returns.csv", "returns.png", "goals.png", PAGE),
         *(f"{kind}_graph.{suffix}" for kind in audit_words.TITLES for suffix in ("svg", "png")),
     )
+
+    TERMS: ClassVar[Mapping[str, str]] = {
+        "mechanism": (
+            "A variable's mechanism is the rule that produces it. The environment declares "
+            "parameters of such rules, and the audit changes them."
+        ),
+        "Outcome": "Outcome stands for all that actions do in the environment.",
+    }
 
     @property
     def verdicts(self) -> dict[str, str]:
@@ -154,7 +162,7 @@ class Audit(Result):
         report = self.report
         goals = list(goal_page.sections(report, self._scores))
         verdicts = list(map(self._section, report["studies"]))
-        sections = goals + verdicts if report.get("goal_study") else verdicts + goals
+        sections = goals + verdicts if goal_words.headline(report) else verdicts + goals
         rows = [[row[column] for column in RETURNS] for row in report["returns"]]
         extras: list[Plot | Table] = [self._plot, Table("Returns", RETURNS, rows, folded=True)]
         text = " ".join(audit_words.diagnostics(report))
