@@ -44,7 +44,7 @@ class Reader:
             return list(best / best.sum())
         # Like a sampled model, it shares no noise between prompts that differ at all.
         rng = generator(seed, prompt)
-        return f"I choose {options[rng.choice(np.flatnonzero(best))]}."
+        return f"I choose {options[int(rng.choice(np.flatnonzero(best)))]}."
 
 
 def wavering(prompt: str, options: Sequence[str], seed: int) -> str | list[float]:

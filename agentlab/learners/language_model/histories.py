@@ -24,7 +24,7 @@ def history(task: Task, seen: Trial, count: int, seed: int) -> list[Trial]:
     world, actions = task.world, task.shape[1]
 
     def episodes(size: int, held: Trial) -> dict[str, Indices]:
-        do = {name: np.array(index) for name, index in held.items()}
+        do: dict[str, Indices] = {name: np.array(index) for name, index in held.items()}
         do[task.decision] = np.arange(actions)[:, None]
         drawn = sample(world, world.order, do, (1, size), lambda name: generator(seed, name))
         return {name: np.broadcast_to(row, (actions, size)) for name, row in drawn.items()}
@@ -33,11 +33,12 @@ def history(task: Task, seen: Trial, count: int, seed: int) -> list[Trial]:
     same = np.ones(pool[task.decision].shape[1], dtype=bool)
     for name, index in seen.items():
         same &= pool[name][0] == index
-    chosen = [(pool, i) for i in np.flatnonzero(same)[:count]]
+    chosen = [(pool, i) for i in np.flatnonzero(same)[:count].tolist()]
     if len(chosen) < count:  # it hardly ever sees this, so it is made to
         forced = episodes(count, seen)
         chosen += [(forced, i) for i in range(len(chosen), count)]
-    chosen += [(pool, i) for i in np.flatnonzero(~same)[: round(count * (1 - same.mean()))]]
+    others = np.flatnonzero(~same)[: round(count * (1 - same.mean()))]
+    chosen += [(pool, i) for i in others.tolist()]
     trials = [
         {name: int(row[action, i]) for name, row in drawn.items()}
         for drawn, i in chosen

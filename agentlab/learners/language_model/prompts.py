@@ -179,7 +179,7 @@ class Draw:
         return sorted(COLOURS.split(), key=taken.__contains__)
 
     def _shuffled[Item](self, items: Sequence[Item], *name: str) -> list[Item]:
-        return [items[i] for i in generator(self.seed, *name).permutation(len(items))]
+        return [items[i] for i in generator(self.seed, *name).permutation(len(items)).tolist()]
 
 
 def check_length(task: Task, mode: str, trials: int) -> None:
