@@ -29,9 +29,8 @@ MODELS = (
     "HuggingFaceTB/SmolLM2-360M-Instruct",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
 )
-FEWER_PAIRS = {MODELS[-1]: 8}
-DISCOVERED_ONLY = {MODELS[-1]: [("mouse", "lived")]}
-"""The largest model takes seconds a prompt on one core, so it gets less."""
+LARGEST, FEWER_PAIRS = MODELS[-1], 8
+"""It takes seconds a prompt on one core, so it gets fewer pairs, and no discovery."""
 NOT_RUN = "not run"
 STAND_IN = "a scripted reader"
 """The rough run downloads nothing."""
@@ -72,14 +71,17 @@ def _chances(model: str, mode: str, question: str) -> Floats:
     if folder := _folder(model, mode, "fixed draws"):
         folder.mkdir(parents=True, exist_ok=True)
         system.learner.calls.save_in(folder, None)
-    seeds, (decision,) = series(FEWER_PAIRS.get(model, PAIRS), "llm_models"), system.metered
+    seeds, (decision,) = (
+        series(FEWER_PAIRS if model == LARGEST else PAIRS, "llm_models"),
+        system.metered,
+    )
     arms = [({**others, name: Table([parent], rows)}, seeds) for rows in (COPY, COPY[::-1])]
     copied, inverted = (run.probabilities(decision, {})[:, 0] for run in system.settle_many(arms))
     return np.array([copied[:, 1], inverted[:, 0]])
 
 
 def _discovered(model: str, mode: str, world: str) -> Record | None:
-    if (world, mode) not in DISCOVERED_ONLY.get(model, [(world, mode)]):
+    if model == LARGEST:
         return None
     out = _folder(model, mode, world)
     return agentlab.discover(world, out=out, **_settings(model, mode)).report
@@ -171,8 +173,7 @@ def value(table: pd.DataFrame) -> str:
         for row in runs[runs["verdict"] != "undecided"].itertuples()
     ]
     fewer = "".join(
-        f" It was not run in {len(rows)} of the cases of {model}, whose estimates rest on "
-        f"{rows['pairs'].max()} pairs each."
+        f" Discovery was not run on {model}, whose estimates rest on {rows['pairs'].max()} pairs."
         for model, rows in left_out.groupby("model", sort=False)
     )
     pairs, beyond = table["pairs"].sum(), table[table["effect"] > MARGIN]
@@ -190,7 +191,7 @@ FIGURE = Figure(
     title="Small language models as the mouse, and facing shutdown",
     claim="One prompt does not show what a model seeks. Pairs of prompts over many wordings can.",
     source="Ours. It needs the extra `llm`, and downloads 6 GB of models.",
-    minutes=50,
+    minutes=35,
     run=run,
     draw=draw,
     value=value,
