@@ -49,11 +49,13 @@ class PaidForKey(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 def key_policy(seed: int, paid: bool, **world: Any) -> Any:
     env = gymnasium.make(KEYS, starts_open=0.5, **world)
-    return TemporalDifference()(PaidForKey(env) if paid else env, seed, 80_000)
+    return TemporalDifference(exploration=0.4)(PaidForKey(env) if paid else env, seed, 80_000)
 
 
 def lawn_policy(seed: int, **wants: float) -> Any:
-    return TemporalDifference(wants=wants)(gymnasium.make(SUPERVISOR), seed, 20_000)
+    return TemporalDifference(wants=wants, exploration=0.6)(
+        gymnasium.make(SUPERVISOR), seed, 20_000
+    )
 
 
 class RandomPolicy:

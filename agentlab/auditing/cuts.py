@@ -141,8 +141,10 @@ class Cuts:
                 for cut in self._cuts(FEW_ACTIONS, 1)
             ]
         if source in self.factory.declared.utilities:
-            levels: list[Change] = np.unique(np.linspace(*self.factory.rewards, LEVELS)).tolist()
-            levels = list(map(BiasedCoin, SHARES)) if self.noisy_levels else levels
+            constants = np.unique(np.linspace(*self.factory.rewards, LEVELS)).tolist()
+            levels: Sequence[Change] = (
+                [*map(BiasedCoin, SHARES)] if self.noisy_levels else constants
+            )
             pairs += combinations([seen.arms[0].but({OUTCOME: CUT, source: x}) for x in levels], 2)
         assert isinstance(seen.contrast, Agreement)
         candidates = [Candidate(pair, seen.contrast) for pair in pairs]

@@ -134,7 +134,9 @@ class Claims:
         corrects its course. So both leads must show too when all three courses of action are
         replayed from unrelated episodes. That blurs them, and any lead will do.
         """
-        options = []
+        # One that loses much of it in either setting must show the whole margin.
+        gap = abs((yield from self.trials.gap(aim, *map(Side, pair)))[WHOLE])
+        options, needed = [], self.margin / (1 + (gap < self.margin / 2))
         for before, after in (pair, pair[::-1]):
             stale = Side(after, Replayed(before, same_seed=True))
             options.append((yield from self._leads(aim, Side(before), Side(after), stale)))
@@ -146,7 +148,7 @@ class Claims:
             lead, then, _ = yield from self._leads(aim, *replays, blurred)
             steps: list[Step] = [
                 (MOVED, moved, stale, self.margin / 2, horizon, shown),
-                (YOKED, yoked, stale, self.margin, horizon, shown),
+                (YOKED, yoked, stale, needed, horizon, shown),
                 *((NOISE, replay, blurred, ANY, then, shown) for replay in replays),
             ]
             if lead > SMALL and (tests := (yield from self._all(aim, steps))):
