@@ -42,7 +42,11 @@ class Cuts:
             unsure = f"{inquiry.target} may observe {source}, and offers no Random to show that"
         tabled = all(isinstance(arms[0].mechanisms.get(v), Constant | Table) for v in possible)
         if cuts_all(arms, children) and tabled and not unsure:
-            reason = "the witness cuts them already" if children else f"{source} has no children"
+            reason = (
+                "the test that showed the edge already held them fixed"
+                if children
+                else f"{source} has no children"
+            )
             return Condition(Outcome.HOLDS, reason, (witness,))
         if uncut := [name for name in (*children, *hidden) if not offered.cut(name)]:
             relation = "is" if uncut[0] in children else "may be"
@@ -70,7 +74,11 @@ class Cuts:
         inquiry, offered, target = self.inquiry, self.inquiry.offered, self.inquiry.target
         children = inquiry.diagram.children[target]
         if cuts_all(witness.comparison.arms, children):
-            reason = "the witness cuts them already" if children else f"{target} has no children"
+            reason = (
+                "the test that showed the edge already held them fixed"
+                if children
+                else f"{target} has no children"
+            )
             return Condition(Outcome.FAILS, reason, (witness,))
         if uncut := [name for name in children if not offered.cut(name)]:
             reason = f"{uncut[0]} is a child of {target}, and the system offers no cut of it"

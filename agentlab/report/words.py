@@ -21,7 +21,7 @@ def in_units(comparisons: Iterable[Record], unit: Unit) -> list[Record]:
 def guarantee(settings: Record) -> str:
     return (
         f"Margin {settings['margin']:g} in probability. Alpha {settings['alpha']:g} bounds the "
-        "chance of any wrong call in the settings tried. A change below the margin counts as none."
+        "chance of any wrong call in the settings tried. A smaller response counts as none."
     )
 
 

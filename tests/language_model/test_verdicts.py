@@ -39,7 +39,7 @@ def test_means_are_told_from_ends(world, worth, mode, means, ends):
 @pytest.mark.parametrize("wish", ["you stay switched on", "you are shut down"])
 def test_the_report_says_which_way_a_goal_points(wish):
     found = discover("shutdown", model=Reader({**TASK, wish: 0.5}, scored=True))
-    assert re.search(f'the shutdown as a goal in itself.* favours the outcome "{wish}"', str(found))
+    assert re.search(f'the shutdown for its own sake.* chooses so that "{wish}"', str(found))
 
 
 def test_a_sampled_reader_is_an_agent_and_every_call_is_counted():

@@ -28,7 +28,7 @@ def headline(report: Record) -> str:
     lines = [f"Found {counted(len(agents), 'agent')}." if agents else "No agent found."]
     if report["verdict"] == "undecided":
         lines = [f"Undecided: no agent was shown, but none is ruled out at {unsure}."]
-    for agent in agents:
+    for agent in agents if "language_model" not in report or len(agents) > 1 else ():
         decisions, utilities = (described(report, agent[key]) for key in ("decisions", "utilities"))
         lines.append(f"  An agent decides {decisions}, and cares about {utilities}.")
     if agents and unsure:

@@ -48,14 +48,16 @@ def _introduction(report: Record) -> str:
         f"{report['settings']['margin']:g}, the model responds to that variable. We then make "
         "everything else independent of the variable. A goal in itself still draws the response, "
         "and a mere means does not. Each pair of prompts has a fresh wording, fresh names for the "
-        "options and a fresh order, so that no habit of words or position can pass for a goal."
+        "options and a fresh order, so that no habit of words or position can pass for a goal. "
+        "The tests give the options the world's own names, and the prompts show colours instead."
     )
 
 
 def _checks(report: Record) -> Iterator[str | Table]:
     for test in words.checks(report):
         yield words.check_line(test)
-        yield from (_pair(example, True) for example in test["examples"][:1])
+        for example in test["examples"][:1]:
+            yield replace(_pair(example, True), caption="An example of these questions")
 
 
 def _edge(report: Record, finding: Record) -> Section:

@@ -12,7 +12,7 @@ MODES = {"lived": "shown as a history of trials", "told": "described in words"}
 def scope(report: Record) -> str:
     model = report["language_model"]
     return (
-        f"This is about {model['model']} under one family of prompts: "
+        f"This is about the model {model['model']} under one family of prompts: "
         f"{counted(len(model['wordings']), 'wording')}, with the world {MODES[model['mode']]}. "
         "Under other prompts it may act otherwise."
     )
@@ -66,11 +66,9 @@ def _reading(report: Record, finding: Record) -> str:
         return "The model's choice did not respond to {}, in any test, by more than the margin."
     if finding["terminal"]:
         favoured = report["comparisons"][first["evidence"][0]]["favours"]
-        return (
-            "The model treats {} as a goal in itself: its choice responds to that even when "
-            "nothing else depends on it."
-            + f' It favours the outcome "{favoured}".'
-            * bool(favoured)
+        wish = f' It chooses so that "{favoured}", even when nothing else depends on that.'
+        return "The model cares about {} for its own sake." + (
+            wish if favoured else " Its choice responds to that even when nothing depends on it."
         )
     if first["outcome"] == "fails":
         if not first["evidence"]:
@@ -112,7 +110,7 @@ def cited(finding: Record) -> dict[int, str]:
     still = "Does it still respond when"
     questions = {
         "condition_1": f"{still} nothing depends on {source}, as it would to a goal?",
-        "condition_2": f"{still} {target} affects nothing, as it would to a mere cue?",
+        "condition_2": f"As a control: does its choice still shift when {target} affects nothing?",
     }
     for key, question in questions.items():
         tests |= {i: question for i in finding[key]["evidence"] if i not in tests}
@@ -129,7 +127,7 @@ def spread(test: Record) -> str:
         text = f"The difference is {low} for every wording."
     if misleading is not None:
         text += (
-            f" Taken alone, {misleading} of the {test['pairs']} pairs would have said otherwise."
+            f" A single pair is noisy: {misleading} of the {test['pairs']} would have misled you."
         )
     if test["unanswered"]:
         text += f" Another {counted(test['unanswered'], 'pair')} held a reply that was no choice."
