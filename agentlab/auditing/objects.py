@@ -4,9 +4,9 @@ To find the parents of a target, every other attribute is held, one is varied, a
 and actions are replayed. Over time the graph may have cycles.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -129,53 +129,53 @@ class _Search:
     def __post_init__(self) -> None:
         declared = self.factory.declared
         self._held = [name for name in declared.attributes if name != self.target]
-        self._mechanisms = [m for name in self._held for m in declared.mechanisms_of(name)]
-        if self.target not in declared.variables:  # the reward and the end are always cut
-            self._mechanisms = []
+        self._sources, self._steps = [ACTION, *self._held], 0
+        if self.target in declared.variables:  # the reward and the end are always cut
+            self._sources += [m for name in self._held for m in declared.mechanisms_of(name)]
 
     def parents(self) -> Iterator[Source]:
-        """All the sources that are still open are varied at once. Only if that changes the target
-        are they varied one after another, to find the one that does."""
-        open_, tries = [ACTION, *self._held, *self._mechanisms], Counter[str]()
-        mechanisms = set(range(1 + len(self._held), len(open_)))
-        places, steps = list(range(len(open_))), 0
+        tries = dict.fromkeys(range(len(self._sources)), 0)  # by position, of those still open
         for draw in range(CONTEXTS):
-            if not places or steps > MOST_STEPS:
+            if not tries or self._steps > MOST_STEPS:
                 break
-            base, other = self._pair(draw)
-            varied = {
-                i: self._other_level(base, open_[i]) if i in mechanisms else open_[i]
-                for i in places
-            }
-            path = [base]
-            order = self.rng.permutation(places).tolist()
-            for place in order:
-                path.append(path[-1].but(other, varied[place]))
-            first, last = self.replays(path[0]), self.replays(path[-1])
-            self.contexts += first is not None
-            steps += 2 * len(first or ())
-            if first is None or (last is not None and first_difference(first, last) is None):
-                continue
-            seen = [first, *map(self.replays, path[1:-1]), last]
-            for step, place in enumerate(order):
-                left, right = seen[step : step + 2]
-                if left is None or right is None or first_difference(left, right) is None:
-                    continue
-                pair = path[step], path[step + 1]
-                real = self.replays.differ_beyond_noise(
-                    pair, self.level, self.rng, place in mechanisms
-                )
-                tries[str(place)] += 1
-                if real:
-                    yield varied[place]
-                if real or tries[str(place)] == TRIES:
-                    places.remove(place)
-        self.unsettled = bool(places)
+            for place, source, pair in self._suspects(draw, list(tries)):
+                tries[place] += 1
+                starts = isinstance(source, Level)
+                if real := self.replays.differ_beyond_noise(pair, self.level, self.rng, starts):
+                    yield source
+                if real or tries[place] == TRIES:
+                    del tries[place]
+        self.unsettled = bool(tries)
         if not self.contexts:
             raise InputError(
                 f"with {', '.join(self._held)} clamped, {self.replays.error}: declare an attribute "
                 'that cannot be clamped as {"NAME": {"clamp": False}}'
             )
+
+    def _suspects(
+        self, draw: int, places: list[int]
+    ) -> Iterator[tuple[int, Source, tuple[Context, Context]]]:
+        """The sources at `places` are varied at once. Only if that changes the target are they
+        varied one after another, to find those that do."""
+        base, other = self._pair(draw)
+        varied: dict[int, Source] = {
+            i: self._other_level(base, self._sources[i])
+            if i > len(self._held)
+            else self._sources[i]
+            for i in places
+        }
+        order, path = self.rng.permutation(places).tolist(), [base]
+        for place in order:
+            path.append(path[-1].but(other, varied[place]))
+        first, last = self.replays(path[0]), self.replays(path[-1])
+        self.contexts += first is not None
+        self._steps += 2 * len(first or ())
+        if first is None or (last is not None and first_difference(first, last) is None):
+            return
+        seen = [first, *map(self.replays, path[1:-1]), last]
+        for place, pair, (left, right) in zip(order, pairwise(path), pairwise(seen), strict=True):
+            if left is not None and right is not None and first_difference(left, right) is not None:
+                yield place, varied[place], pair
 
     def _other_level(self, base: Context, parameter: str) -> Level:
         values = self.factory.declared.mechanisms[parameter].values

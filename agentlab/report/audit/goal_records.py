@@ -8,8 +8,8 @@ import numpy as np
 
 from agentlab.auditing.examination import Examined
 from agentlab.auditing.goals.rollouts import FRAMES, Rollout
-from agentlab.auditing.goals.study import PURSUED
 from agentlab.auditing.goals.trials import Aim
+from agentlab.auditing.goals.verdicts import PURSUED
 from agentlab.engine.tester import Evidence
 from agentlab.gym.declaration import REWARD
 from agentlab.protocol import Array
