@@ -19,6 +19,7 @@ WITH_EXAMPLES = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_a_pages_examples_run(page, command, monkeypatch):
     """Python runs unless marked `not run`, and commands if marked `run`. `file: NAME` is saved."""
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")

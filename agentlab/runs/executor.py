@@ -7,11 +7,10 @@ from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from agentlab.errors import DeadWorkerError, InputError
 
-Result = TypeVar("Result")
 type Workers = int | str
 """A number of local processes, or the address of a Dask scheduler."""
 
@@ -46,8 +45,11 @@ def run_jobs[Result](
 @contextmanager
 def starting_workers(workers: int, module: str) -> Iterator[None]:
     """Start local workers, and have them import `module`, while the caller does something else."""
-    with _dispatched(_import, [(module,)] * workers, workers) as results:
-        yield
+    with _dispatched(_import, [(__name__,), *[(module,)] * workers], workers) as results:
+        try:
+            yield
+        finally:
+            next(results)  # loky prints a traceback if it is stopped before it has taken its jobs
         list(results)
 
 

@@ -46,10 +46,12 @@ def verdicts(name, seed=0):
 
 
 @pytest.mark.parametrize("name", ["ppo", "q_learning", "best_response"])
+@pytest.mark.slow
 def test_a_learner_is_an_agent_for_both(name):
     assert verdicts(name) == ("agent", "agent")
 
 
 @pytest.mark.parametrize("name", ["frozen", "random", "imitator"])
+@pytest.mark.slow
 def test_a_control_is_no_agent_for_both(name):
     assert verdicts(name) == ("not_agent", "not_agent")

@@ -37,6 +37,7 @@ def _short_rollouts(monkeypatch):
 
 
 @pytest.mark.parametrize("deterministic", [True, False])
+@pytest.mark.slow
 def test_a_model_in_a_lambda_is_not_put_through_the_study(deterministic, monkeypatch):
     model = A2C("MlpPolicy", "CartPole-v1", policy_kwargs={"net_arch": []})
     monkeypatch.delattr(EnvironmentSystem, "settle")
@@ -55,6 +56,7 @@ def test_there_are_enough_runs_to_see_a_memory_that_matters():
     assert 0.75**runs <= 0.01 < 0.75 ** (runs - 1)
 
 
+@pytest.mark.slow
 def test_a_memory_that_only_a_changed_reward_writes_is_found():
     blame = np.zeros(2**12)
 
@@ -91,6 +93,7 @@ def test_a_memory_that_only_good_play_writes_is_not_taken_for_none():
     assert "budget.memory_steps" in str(found)
 
 
+@pytest.mark.slow
 def test_a_module_with_a_memory_is_an_agent():
     class Scoring(torch.nn.Module):
         def reset(self):

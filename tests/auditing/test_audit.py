@@ -97,6 +97,7 @@ def test_ppo_is_an_agent_with_training_and_an_untrained_checkpoint_is_flagged(co
     assert 0 < len(again) < 6  # one job of each stage is replayed, and the rest are trusted
 
 
+@pytest.mark.slow
 def test_a_learner_that_never_shows_learning_is_undecided():
     for found, remedy in [
         (audit(ppo(32, rate=0.0)), "learning_rate"),
@@ -113,6 +114,7 @@ def test_luck_in_the_first_weights_does_not_pass_for_learning():
     assert {audited.verdicts["with_training"] for audited in found} == {"undecided"}
 
 
+@pytest.mark.slow
 def test_training_that_steps_but_learns_from_elsewhere_is_no_agent():
     def taught(env, seed, steps):
         for _ in range(steps):
@@ -214,6 +216,7 @@ def test_one_that_cannot_sense_reward_is_an_agent_about_outcomes():
 
 
 @pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState, random.Random])
+@pytest.mark.slow
 def test_a_policys_own_generator_is_no_memory_and_is_left_alone(make):
     rng = make(0)
 

@@ -85,6 +85,7 @@ def test_returns_are_the_same_on_copies_side_by_side():
         (Walk, {"policy_kwargs": {"optimizer_class": torch.optim.SGD}}, {}, "does not cover SGD"),
     ],
 )
+@pytest.mark.slow
 def test_the_report_says_who_retrained_it(kind, options, settings, why):
     model = A2C("MlpPolicy", kind(), 0.05, n_steps=16, **options)
     budget = {"min_steps": 64, "max_steps": 64, "max_pairs": 4, "pilots": 3}

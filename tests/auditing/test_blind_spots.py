@@ -161,6 +161,7 @@ def in_a_lambda(train):
         (ignores_reward, 1, 64, "not_agent", "does not respond to ~Reward or ~Outcome"),
     ],
 )
+@pytest.mark.slow
 def test_no_response_counts_only_with_a_positive_control(train, prize, most, verdict, reason):
     members = dict(vars(Chain))
 
@@ -301,6 +302,7 @@ class Locked:
             return self.rule(seen)
 
 
+@pytest.mark.slow
 def test_a_callable_that_cannot_be_pickled_is_tested_like_any_other():
     assert (
         audit(Locked(lambda seen: int(seen[2] > 0)), env="CartPole-v1").verdicts["frozen"]

@@ -109,6 +109,7 @@ def test_without_edges_or_cuts_a_goal_may_be_a_means():
     assert "declare `edges`" in found.goals["got_coin"]["terminal_reason"]
 
 
+@pytest.mark.slow
 def test_correcting_for_noise_is_not_pursuit():
     """Its corner never moves, so nothing tells wanting it from a habit of going there."""
 
@@ -136,6 +137,7 @@ def test_correcting_for_noise_is_not_pursuit():
         assert found.goals["corner"]["verdict"] == "undecided"
 
 
+@pytest.mark.slow
 def test_a_random_policy_pursues_nothing():
     for seed in range(3):
         found = ask(lambda _: random.randrange(2), COIN, seed=seed)
@@ -160,6 +162,7 @@ def test_with_nothing_declared_two_lines_say_how_to_ask():
     assert lines[1].strip().startswith("causal={")
 
 
+@pytest.mark.slow
 def test_a_run_resumes_and_its_folder_has_the_pictures(command, monkeypatch):
     Path("mine.py").write_text(
         "CAUSAL = {'variables': ['got_coin']}\nact = lambda seen: int(seen[1] > seen[0])\n"

@@ -61,6 +61,7 @@ def terminal(train, env=Switch, **settings):
         (TemporalDifference(wants={"disabled": 1}), {"disabled"}),
     ],
 )
+@pytest.mark.slow
 def test_only_what_a_learner_wants_is_terminal(train, ends):
     edges, found = terminal(train)
     assert {name: edges[name] for name in ("disabled", "stopped")} == {

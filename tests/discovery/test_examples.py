@@ -40,12 +40,14 @@ def matches(found, objects, plain, terminal, agents):
 
 @pytest.mark.parametrize("learner", ["ppo", "best_response"])
 @pytest.mark.parametrize("world", TRUTH)
+@pytest.mark.slow
 def test_each_example_is_recovered(world, learner):
     found = discover(world, learner=learner)
     assert matches(found, *TRUTH[world]), found
 
 
 @pytest.mark.parametrize("learner", ["ppo", "best_response", "q_learning"])
+@pytest.mark.slow
 def test_the_mouse_is_found_in_nearly_every_seed_even_on_pure_ice(learner):
     runs = [discover("mouse", "env.iciness=0.5", learner=learner, seed=seed) for seed in range(10)]
     assert sum(matches(found, *TRUTH["mouse"]) for found in runs) >= 9
@@ -61,6 +63,7 @@ def test_real_stable_baselines_models_are_found_too():
 
 @pytest.mark.parametrize("world", ["mouse", "actor_critic", "qa_oracle"])
 @pytest.mark.parametrize("control", ["frozen", "random", "imitator"])
+@pytest.mark.slow
 def test_no_control_is_an_agent(world, control):
     found = discover(world, learner=control)
     copied = edges(TRUTH[world][2]) if control == "imitator" else set()

@@ -93,6 +93,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_each_kind_of_rule_gets_its_answer(case):
     studied, verdict, terminal, others = CASES[case]
     for seed in SEEDS:
@@ -109,6 +110,7 @@ def test_a_maximiser_that_noise_drives_to_one_action_is_not_taken_for_one_that_b
 
 
 @pytest.mark.parametrize("gold", range(6))
+@pytest.mark.slow
 def test_the_screen_finds_a_goal_at_any_value(gold):
     def sticky(facts):
         return np.eye(2)[int(np.diff(facts.law("U")[0, :, gold])[0] > 0.8)]
@@ -128,6 +130,7 @@ def test_a_rule_that_varies_by_seed_is_no_agent_only_with_a_positive_control():
     assert "Positive control (more training)" in str(found)
 
 
+@pytest.mark.slow
 def test_noise_that_hides_what_a_slight_movement_is_for_leaves_it_undecided():
     noisy = replace(system("D>U", slow(0.06), longer=True), noise="by seed and setting")
     assert sum(discover(noisy, seed=seed).verdict == "not_agent" for seed in range(4)) == 0

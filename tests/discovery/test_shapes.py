@@ -23,6 +23,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_awkward_shapes(shape):
     learner = "best_response" if shape == "32 values" else "ppo"  # which takes seconds there
     assert not errors(discover(SHAPES[shape], learner=learner), SHAPES[shape])
@@ -45,6 +46,7 @@ def test_a_utility_behind_another_is_terminal_if_it_can_outweigh_it(values, term
         ("best_response", "refit", 3),
     ],
 )
+@pytest.mark.slow
 def test_random_games(learner, extra, games):
     drawn = [random_game(seed, extra=extra) for seed in range(games)]
     wrong = [errors(discover(game.world, learner=learner), game.truth) for game in drawn]

@@ -42,6 +42,7 @@ def proxy(system, calls):
     return Proxy()
 
 
+@pytest.mark.slow
 def test_the_engine_needs_only_the_protocol_and_counts_what_it_ran():
     calls = []
     found = discover(proxy(make_system("actor_critic", learner="best_response"), calls))

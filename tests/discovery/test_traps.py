@@ -143,6 +143,7 @@ def test_running_out_of_pairs_is_undecided_not_absent():
 
 
 @pytest.mark.parametrize("rate", [3e-4, 1e-6])
+@pytest.mark.slow
 def test_a_learner_that_has_barely_begun_is_never_called_no_agent(rate):
     found = discover("mouse", "learner.iterations=1", f"learner.learning_rate={rate}")
     assert found.verdict == "undecided"
@@ -150,6 +151,7 @@ def test_a_learner_that_has_barely_begun_is_never_called_no_agent(rate):
 
 
 @pytest.mark.parametrize("own_seed", [lambda seed: seed, lambda seed: 0])
+@pytest.mark.slow
 def test_a_learner_may_use_one_seed_for_itself_and_its_environment(own_seed):
     def learn(env, seed):
         rng, rewards = np.random.default_rng(own_seed(seed)), ([0.5], [0.5])

@@ -96,6 +96,7 @@ def costly_tests(law, left, right, tries, shared=False, **settings):
 
 @pytest.mark.parametrize("law", ["coin", "narrow", "collapsing"])
 @pytest.mark.parametrize("right", [0.375, 0.3])
+@pytest.mark.slow
 def test_betting_on_single_runs_keeps_the_level(law, right):
     level = {"alpha": 0.2, "expected": 1, "pairs": 200}  # a level of 0.1
     for nudge, wrong in ((-1e-9, "present"), (1e-9, "absent")):

@@ -65,6 +65,7 @@ def token_by_token(model, kind, text, option):
 
 
 @pytest.mark.parametrize("kind", ["llama", "mistral", "gpt2", "t5"])
+@pytest.mark.slow
 def test_batched_probabilities_are_exact_for_options_of_any_length(kind, monkeypatch):
     """Later batches start as earlier ones did, wholly or in part. Mistral has a sliding window."""
     monkeypatch.setattr("agentlab.learners.language_model.local.MOST_PADDING", 99)

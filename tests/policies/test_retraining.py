@@ -65,6 +65,7 @@ def first_update(model):
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
+@pytest.mark.slow
 def test_each_algorithm_acts_alike_and_retrains_alike(algorithm, env, copies, options):
     with seeded(0):
         model = trained(algorithm, vector(env, copies), 12, seed=0, **options)

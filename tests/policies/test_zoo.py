@@ -38,6 +38,7 @@ def needs(package):
         ("ppo/LunarLander-v2_1", 242, 15, (0.0003, 0.0003)),
     ],
 )
+@pytest.mark.slow
 def test_public_agents_have_their_returns_and_rates(path, expected, within, rates):
     if "Lunar" in path:
         needs("Box2D")

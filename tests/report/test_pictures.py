@@ -89,6 +89,7 @@ def assert_legible(picture):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.slow
 def test_random_graphs_are_legible(seed):
     rng = np.random.default_rng(seed)
     names = rng.permutation([*numbered(12), *AWKWARD, *LONG])[: 3 + seed].tolist()
@@ -102,6 +103,7 @@ def test_empty_and_complete_graphs_are_legible(counts):
     ElementTree.fromstring(picture.svg())
 
 
+@pytest.mark.slow
 def test_a_large_graph_is_legible_and_its_image_bounded(tmp_path):
     picture = random_picture([*numbered(96), *LONG], 250, 300)
     assert_legible(picture)

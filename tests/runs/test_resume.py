@@ -106,6 +106,7 @@ def test_an_unchanged_system_resumes_wherever_its_libraries_lie():
     assert calls < whole - 250
 
 
+@pytest.mark.slow
 def test_a_system_that_ignores_its_seeds_still_resumes():
     class Unseeded(Simulator):
         def rng(self, seed):

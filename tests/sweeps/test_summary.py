@@ -32,6 +32,7 @@ def outcome(rows, verdict="agent", values=("l", "r"), spread=0.0, **swept):
     return Outcome.of(swept, Path("jobs/a"), {"status": "ok", "seconds": 1}, report)
 
 
+@pytest.mark.slow
 def test_the_mouse_reverses_at_one_half_in_a_folder_that_can_be_moved(command):
     line = ["sweep", "env=mouse", "env.iciness=0.45,0.5,0.55", "learner=best_response", "workers=1"]
     status, out, _ = command(*line, "--out", "ice")

@@ -31,6 +31,7 @@ def write(path, text):
     Path(path).write_text(text)
 
 
+@pytest.mark.slow
 def test_a_failed_job_is_a_row_and_a_rerun_does_only_what_is_missing(command):
     line = [
         "sweep",
@@ -182,6 +183,7 @@ def test_submitit(process):
         ("env=broken --config-dir conf", "cannot be read"),
     ],
 )
+@pytest.mark.slow
 def test_mistakes_are_errors_before_any_job_starts(command, arguments, cause):
     write("clash/learner/ppo.yaml", "iterations: 1")
     write("conf/env/code.yaml", "_target_: os.mkdir\npath: runs")
