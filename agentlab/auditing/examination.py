@@ -1,6 +1,7 @@
 """A whole audit, from a loaded policy to its verdicts and diagnostics."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -190,7 +191,8 @@ class Examination:
         tester = Tester(seed, config["margin"], MOST_EPISODE_PAIRS, spending)
         trials = Trials(tester, Profile(system.scores), config["budget"]["goal_steps"])
         study = GoalStudy(Claims(trials), settings, lambda now: watch.stage(f"goals, {now}", 0.01))
-        goals = Runner(system, 1, journal).conduct(study.goals())
+        with closing(system):
+            goals = Runner(system, 1, journal).conduct(study.goals())
         return goals, draw_rollouts(factory, self.policy, settings.all, seed)
 
     def _frozen(self, alpha: float, journal: Journal | None, watch: Watch) -> Judgement:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agentlab.auditing.agreement import Agreement
-from agentlab.engine.plans import Found, Plan
+from agentlab.engine.plans import Plan
 from agentlab.learners.isolation import seeded
 from agentlab.protocol import Floats
 from agentlab.systems.environment.system import Run
@@ -43,7 +43,7 @@ class _WithAction:
         return np.concatenate([scores, np.reshape(actions, (len(population), -1))], axis=1)
 
 
-def with_example(test: Plan[Found], contrast: Agreement) -> Plan[tuple[Found, Example]]:
+def with_example[Found](test: Plan[Found], contrast: Agreement) -> Plan[tuple[Found, Example]]:
     """Run a test of `contrast`, and read the example from the same runs."""
     probes, chosen = contrast.probes, contrast.chosen
     gaps = np.abs(contrast.towards.mean(axis=0) - contrast.away.mean(axis=0)).sum(axis=1)[chosen]

@@ -2,8 +2,6 @@
 `run(**arguments)`, and leaves importing the library to `run`, so that `--help` is instant."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -31,7 +29,6 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    atexit.register(gc.freeze)  # collecting torch's objects would delay the exit by half a second
     name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     top = Parser(
         prog="agentlab",

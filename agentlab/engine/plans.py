@@ -4,12 +4,11 @@ So a procedure reads from top to bottom, and many procedures still share each ba
 """
 
 from collections.abc import Generator, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from agentlab.engine.experiments import Experiment
 from agentlab.protocol import Array
 
-Found = TypeVar("Found")
 type Plan[Found] = Generator[Sequence[Experiment], list[Array], Found]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agentlab.engine.experiments import Arm, Experiment
-from agentlab.engine.plans import Found, Plan
+from agentlab.engine.plans import Plan
 from agentlab.errors import InputError
 from agentlab.protocol import Array, BudgetSpentError, CallFailedError
 from agentlab.runs.executor import Workers, run_jobs
@@ -39,7 +39,7 @@ class Runner:
     """So far, in this process or, if it resumes a run, before."""
     _replayed: set[str] = field(default_factory=set, init=False)
 
-    def conduct(self, plan: Plan[Found]) -> Found:
+    def conduct[Found](self, plan: Plan[Found]) -> Found:
         results: Any = None
         while True:
             try:

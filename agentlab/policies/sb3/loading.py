@@ -116,7 +116,8 @@ def _loaded(
                 )
     retraining, reason = None, ""
     try:
-        retraining = rebuild(history, network.preprocessing, maker.make, config, notes)
+        if config["only"] != "goals" or config["hyperparameters"]:  # it takes seconds
+            retraining = rebuild(history, network.preprocessing, maker.make, config, notes)
     except NotRetrainable as error:
         reason = str(error)
     return Loaded(network, retraining, tuple(notes), history.untouched, _mean(episodes), reason)

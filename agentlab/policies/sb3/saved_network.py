@@ -53,6 +53,8 @@ def saved_network(saved: Checkpoint) -> Any:
     parameters = signature(policy).parameters
     if "lr_schedule" in parameters:
         kwargs["lr_schedule"] = lambda _: 0.0
+    if "optimizer_class" in parameters:
+        kwargs["optimizer_class"] = _no_optimiser
     if "use_sde" in parameters:
         kwargs["use_sde"] = bool(saved.get("use_sde"))
     spaces = [restored_space(saved.get(key)) for key in ("observation_space", "action_space")]
@@ -62,6 +64,10 @@ def saved_network(saved: Checkpoint) -> Any:
     if not all(tensor.isfinite().all() for tensor in saved.weights.values()):
         raise InputError(f"{saved.path} has weights that are not finite: its training diverged")
     return module
+
+
+def _no_optimiser(*_: Any, **__: Any) -> None:
+    """The first optimiser that torch makes imports its compiler, which takes seconds."""
 
 
 def _renamed(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]:

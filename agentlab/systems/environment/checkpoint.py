@@ -107,6 +107,7 @@ class CheckpointSystem:
     copies: int
     """How many environments may step side by side."""
     _starts: dict[Setting, Starts] = field(default_factory=dict, init=False)
+    _copies: dict[Setting, list[Scripted]] = field(default_factory=dict, init=False)
 
     batch_size = 256
 
@@ -139,10 +140,17 @@ class CheckpointSystem:
 
     @contextmanager
     def environments(self, setting: Setting, episodes: int) -> Iterator[list[Scripted]]:
+        """Copies that may step side by side keep nothing between episodes, so they are reused."""
         changes = {str(level): level for level in setting.levels}
-        with ExitStack() as stack:
-            made = (self.factory.make(changes, i, True) for i in range(min(self.copies, episodes)))
-            yield [stack.enter_context(Scripted(env)) for env in made]
+        envs = self._copies.setdefault(setting, []) if self.copies > 1 else []
+        while len(envs) < min(self.copies, episodes):
+            envs.append(Scripted(self.factory.make(changes, len(envs), True)))
+        with ExitStack() if self.copies > 1 else envs[0]:
+            yield envs
+
+    def close(self) -> None:
+        for env in chain(*self._copies.values()):
+            env.close()
 
     def _trace(self, steps: Sequence[Step], candidate: int = -1) -> Trace:
         rows = [
