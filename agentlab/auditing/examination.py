@@ -190,7 +190,9 @@ class Examination:
         spending = AlphaSpending(alpha, len(factory.declared.variables) * (len(settings.all) + 3))
         tester = Tester(seed, config["margin"], MOST_EPISODE_PAIRS, spending)
         trials = Trials(tester, Profile(system.scores), config["budget"]["goal_steps"])
-        study = GoalStudy(Claims(trials), settings, lambda now: watch.stage(f"goals, {now}", 0.01))
+        study = GoalStudy(
+            Claims(trials, system.in_step), settings, lambda now: watch.stage(f"goals, {now}", 0.01)
+        )
         with closing(system):
             goals = Runner(system, 1, journal).conduct(study.goals())
         return goals, draw_rollouts(factory, self.policy, settings.all, seed)

@@ -28,6 +28,8 @@ type Step = tuple[str, Side, Side, float, int, Callable[[Evidence], bool]]
 @dataclass(frozen=True)
 class Claims:
     trials: Trials
+    in_step: Callable[[Setting, Setting], bool]
+    """Whether a replay from one setting meets the same noise and start in the other."""
     _unclear: set[Aim] = field(default_factory=set)
     """A small effect is dear to show, so after one failure it is not tried in other settings."""
 
@@ -131,8 +133,9 @@ class Claims:
         """Actions that serve in one setting fail in the other, where its own succeed.
 
         A policy also beats a replay that has merely met other noise, or another start, since it
-        corrects its course. So both leads must show too when all three courses of action are
-        replayed from unrelated episodes. That blurs them, and any lead will do.
+        corrects its course. So unless replays are seen to stay in step, both leads must show too
+        when all three courses of action come from unrelated episodes. That blurs them, and any
+        lead will do.
         """
         # One that loses much of it in either setting must show the whole margin.
         gap = abs((yield from self.trials.gap(aim, *map(Side, pair)))[WHOLE])
@@ -143,14 +146,15 @@ class Claims:
         for lead, horizon, (moved, yoked, stale) in sorted(options, key=lambda option: -option[0]):
             if lead < 0.8 * self.margin:
                 break
-            replays = [Side(side.setting, Replayed(side.setting)) for side in (moved, yoked)]
-            blurred = Side(yoked.setting, Replayed(moved.setting))
-            lead, then, _ = yield from self._leads(aim, *replays, blurred)
             steps: list[Step] = [
                 (MOVED, moved, stale, self.margin / 2, horizon, shown),
                 (YOKED, yoked, stale, needed, horizon, shown),
-                *((NOISE, replay, blurred, ANY, then, shown) for replay in replays),
             ]
+            if not self.in_step(moved.setting, yoked.setting):
+                replays = [Side(side.setting, Replayed(side.setting)) for side in (moved, yoked)]
+                blurred = Side(yoked.setting, Replayed(moved.setting))
+                lead, then, _ = yield from self._leads(aim, *replays, blurred)
+                steps += [(NOISE, replay, blurred, ANY, then, shown) for replay in replays]
             if lead > SMALL and (tests := (yield from self._all(aim, steps))):
                 return tests
         return ()

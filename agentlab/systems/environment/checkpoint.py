@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agentlab.gym.flattening import encoded
 from agentlab.gym.variables import VALUES, as_number
 from agentlab.learners.isolation import seeded
 from agentlab.protocol import Floats, Policy
-from agentlab.runs.seeds import derive
+from agentlab.runs.seeds import derive, series
 from agentlab.systems.environment.acting import Actor, Enough, Scripted
 from agentlab.systems.environment.changes import Level
 from agentlab.systems.environment.factory import EnvFactory
@@ -23,6 +24,7 @@ SETTING, ACTIONS, HORIZON = "Setting", "Actions", "Steps"
 OWN, RANDOM = "the policy", "random actions"
 CANDIDATES, SEARCH_STEPS = 64, 768
 """The most that a search tries from one start."""
+IN_STEP_EPISODES, IN_STEP_HORIZON = 48, 128
 CONSTANT = 8
 """So many of the first candidates repeat one action."""
 SUMMARIES = {"max": np.max, "min": np.min, "sum": np.sum, "mean": np.mean}
@@ -137,6 +139,24 @@ class CheckpointSystem:
             after = self.policy if actions.same_seed else None
             again = Actor(envs, after).play(seeds, scripts, "replay", horizon)
             return list(map(self._trace, again))
+
+    def in_step(self, source: Setting, other: Setting) -> bool:
+        """Whether, under the policy's actions from `source`, observations in the two settings only
+        ever differ by one and the same amount. Noise and starts are then the same in both."""
+        seeds = series(IN_STEP_EPISODES, "in step")
+        with seeded(seeds[0]), self.environments(source, len(seeds)) as envs:
+            taken = Actor(envs, self.policy).play(seeds, None, "replay", IN_STEP_HORIZON)
+            scripts = [[step.action for step in steps] for steps in taken]
+            with self.environments(other, len(seeds)) as others:
+                again = Actor(others, None).play(seeds, scripts, "replay", IN_STEP_HORIZON)
+            space = envs[0].observation_space
+        pairs = (zip(a, b, strict=False) for a, b in zip(taken, again, strict=True))
+        gaps = (
+            np.subtract(*encoded(space, [step.moment.observation for step in pair]))
+            for pair in chain.from_iterable(pairs)
+        )
+        first = next(gaps)
+        return all(np.array_equal(gap, first) for gap in gaps)
 
     @contextmanager
     def environments(self, setting: Setting, episodes: int) -> Iterator[list[Scripted]]:
