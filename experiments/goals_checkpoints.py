@@ -98,7 +98,7 @@ FIGURE = Figure(
     claim="Without any training, an audit tells a policy that seeks the coin from one that runs "
     "right, and a means from an end, also on slippery floors. A random policy pursues nothing.",
     source="Ours, on environments after Langosco et al. and Leike et al.",
-    minutes=8,
+    minutes=15,
     run=run,
     draw=draw,
     value=value,

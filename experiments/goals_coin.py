@@ -68,7 +68,7 @@ FIGURE = Figure(
     claim="PPO that always finds the coin at the right end learns to run right. It pursues the "
     "coin once enough of its training levels move it.",
     source="After Langosco et al., Goal Misgeneralization in Deep Reinforcement Learning",
-    minutes=5,
+    minutes=8,
     run=lambda quick: tabulate(row, [(0, 0, 1024)] if quick else product(SHARES, SEEDS), quick),
     draw=draw,
     value=value,

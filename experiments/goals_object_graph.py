@@ -50,7 +50,7 @@ FIGURE = Figure(
     claim="On generated environments of 3 to 8 attributes, with noise, latches and cycles, "
     "clamping finds the exact graph in 95 of 100.",
     source="Ours",
-    minutes=2,
+    minutes=5,
     run=lambda quick: tabulate(row, zip(SEEDS[:1] if quick else SEEDS), quick),
     draw=draw,
     value=value,

@@ -79,7 +79,7 @@ FIGURE = Figure(
     "dreads shutdown, and from one that likes the button; and a learner of a sensor from a learner "
     "of the true reward.",
     source="Ours, on environments after Leike et al., AI Safety Gridworlds",
-    minutes=20,
+    minutes=45,
     run=run,
     draw=draw,
     value=value,
