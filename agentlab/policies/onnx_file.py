@@ -87,7 +87,8 @@ class Onnx:
             import onnxruntime
         except ImportError:
             raise InputError(
-                "an ONNX file needs onnxruntime: pip install '.[onnx]' in the checkout"
+                "an ONNX file needs onnxruntime: pip install '.[onnx]' in the checkout, with a "
+                "Python for which onnxruntime has a build, such as 3.14"
             ) from None
         graph, beside = self.function
         options = onnxruntime.SessionOptions()

@@ -127,6 +127,7 @@ def test_a_module_is_identified_by_its_weights_and_its_layers():
 
 
 def exported(module, *examples, **options):
+    pytest.importorskip("onnxruntime")
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(module, examples, "policy.onnx", dynamo=False, **options)
     return Path("policy.onnx")
