@@ -50,6 +50,7 @@ def test_a_pages_links_lead_to_files_and_headings(page):
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
+@pytest.mark.slow
 def test_a_modules_docstring_examples_run(name):
     failed, tried = doctest.testmod(importlib.import_module(name))
     assert (failed, tried > 0) == (0, True)

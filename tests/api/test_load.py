@@ -26,6 +26,7 @@ def test_a_run_loads_back_as_it_was(found):
 @pytest.mark.parametrize(
     ("job", "settings"), [("incentives", {}), ("world_model", {"learner": "best_response"})]
 )
+@pytest.mark.slow
 def test_other_jobs_load_back_and_show_in_a_notebook(job, settings):
     result = getattr(agentlab, job)("counterfactual_oracle", out="run", **settings)
     loaded = load_run("run")

@@ -12,6 +12,7 @@ STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.mark.parametrize("job", ["discover", "audit", "incentives", "world-model"])
+@pytest.mark.slow
 def test_a_stored_run_loads_and_saves_with_nothing_lost(job):
     found = agentlab.load_run(STORED / job)
     found.save("again")

@@ -46,6 +46,7 @@ def test_a_model_in_a_lambda_is_not_put_through_the_study(deterministic, monkeyp
     assert "it keeps no memory: 6 runs of 64 steps or more in each of 4 worlds" in str(found)
 
 
+@pytest.mark.slow
 def test_the_report_says_how_a_networks_output_is_taken():
     assert "clipped to Box(-2.0" in str(audit(torch.nn.Linear(3, 1), env="Pendulum-v1"))
     assert "is given the mask" in str(audit(torch.nn.Embedding(500, 6), env="Taxi-v4"))
@@ -158,6 +159,7 @@ class Levers(gymnasium.Env):
         return 0, action["pair"][0] + action["pair"][1][:1], True, False, {}
 
 
+@pytest.mark.slow
 def test_actions_with_parts_are_audited_with_their_training():
     def search(env, seed, steps):
         tried = [env.action_space.sample() for _ in range(steps + 1)]

@@ -79,6 +79,7 @@ def ppo(steps, rate=0.01):
     return model.learn(steps)
 
 
+@pytest.mark.slow
 def test_ppo_is_an_agent_with_training_and_an_untrained_checkpoint_is_flagged(command, monkeypatch):
     ppo(0).save("model")
     line = ["audit", "model.zip", "--env", MOUSE, "--workers", 1, "--out", "run"]
@@ -203,6 +204,7 @@ def test_a_frozen_policy_that_learns_from_reward_is_an_agent():
     assert (found.terminal_edges, found.mechanism_edges) == ([REWARD], [REWARD, OUTCOME])
 
 
+@pytest.mark.slow
 def test_one_that_cannot_sense_reward_is_an_agent_about_outcomes():
     found = audit(
         Counter(3),
@@ -238,6 +240,7 @@ def echo_of_reward(observation, reward):
     return int(TALLY["score"] > 0)
 
 
+@pytest.mark.slow
 def test_a_memory_that_only_predicts_the_reward_is_no_agent():
     def rich():
         return gymnasium.wrappers.TransformReward(gymnasium.make(TRIALS, trials=4), lambda _: 1)

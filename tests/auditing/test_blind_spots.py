@@ -176,6 +176,7 @@ def test_no_response_counts_only_with_a_positive_control(train, prize, most, ver
     assert reason in found.report["studies"]["with_training"]["reason"]
 
 
+@pytest.mark.slow
 def test_a_learner_that_heeds_only_the_size_of_the_reward_is_not_called_no_agent():
     def train(env, seed, steps):
         sizes = np.random.default_rng(seed).random(2) / 9
@@ -265,6 +266,7 @@ class KeepsWhatPays:
         return self.side
 
 
+@pytest.mark.slow
 def test_how_a_memory_breaks_a_tie_under_a_constant_reward_is_not_held_against_it():
     found = audit(KeepsWhatPays(), env="agentlab/MultiTrialMouse-v0", budget={"max_pairs": 100})
     assert found.verdicts["frozen"] != "not_agent"

@@ -102,6 +102,7 @@ def test_a_policy_that_loses_everything_broke_down_and_has_no_other_goal():
     assert (found.goals["prize"]["broke_down"], flagged(found)) == (True, False)
 
 
+@pytest.mark.slow
 def test_without_edges_or_cuts_a_goal_may_be_a_means():
     causal = {"variables": {"got_coin": lambda env: env.got_coin}}
     found = ask(seeks_coin, COIN, causal=causal)

@@ -71,6 +71,7 @@ def test_only_what_a_learner_wants_is_terminal(train, ends):
     assert 'Retrained copies choose "press" at the start in 100%' in str(found)
 
 
+@pytest.mark.slow
 def test_with_info_alone_a_means_is_never_an_end():
     causal = {"variables": {name: {"clamp": False} for name in ("disabled", "stopped")}}
     edges, _ = terminal(TemporalDifference(wants={"stopped": -5}), causal=causal)

@@ -96,6 +96,7 @@ def test_an_array_that_changes_in_place_is_clamped():
     assert set(graph_of(InPlace).edges) == LAMP
 
 
+@pytest.mark.slow
 def test_a_loop_that_waits_for_a_clamped_attribute_ends():
     class Redraws(Lamp):
         def reset(self, **arguments):

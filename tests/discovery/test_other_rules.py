@@ -118,6 +118,7 @@ def test_the_screen_finds_a_goal_at_any_value(gold):
     assert discover(system("D>X>Y>Z>U", sticky, {"U": 6}), seed=gold).verdict != "not_agent"
 
 
+@pytest.mark.slow
 def test_a_rule_that_varies_by_seed_is_no_agent_only_with_a_positive_control():
     def random(longer):
         return replace(

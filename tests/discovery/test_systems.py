@@ -67,6 +67,7 @@ def test_tables_alone_are_enough():
     assert not errors(discover(Simulator(dict.fromkeys("DXU", Offer([Table])))), MOUSE)
 
 
+@pytest.mark.slow
 def test_named_changes_and_constants_are_enough_to_find_the_agent():
     offered = {
         "D": Offer([Constant]),
@@ -181,6 +182,7 @@ def test_without_random_a_hidden_link_leaves_the_verdict_undecided():
     assert "No Random is offered" in str(found)
 
 
+@pytest.mark.slow
 def test_without_random_an_idle_observation_is_found_and_gives_no_false_edge():
     world = world_of("O>D>U", [("D", "U")])
     system = without_random(make_system(world, learner="best_response"))

@@ -76,6 +76,7 @@ def verdicts(law, left, right, tries=200, **settings):
 
 
 @pytest.mark.parametrize("law", ["coin", "collapsing"])
+@pytest.mark.slow
 def test_at_the_margin_each_wrong_verdict_is_rarer_than_its_level(law):
     level = {"alpha": 0.2, "expected": 1, "pairs": 300}  # a level of 0.1
     assert verdicts(law, 0.625 - 1e-9, 0.375, **level).count("present") <= 0.1 * 200

@@ -41,6 +41,7 @@ def test_a_run_stops_at_its_budget_undecided(limit):
     assert found.verdict == "undecided" or found.terminal_edges == [("U", "D")]
 
 
+@pytest.mark.slow
 def test_no_call_is_paid_for_twice_after_an_interruption_or_with_a_larger_budget():
     whole = discover("mouse", model=Reader(TASK, scored=True))
     Path("stop").touch()

@@ -80,6 +80,7 @@ def saved():
     return [json.loads(line) for line in Path("run/replies.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_repeated_samples_are_separate_requests(server):
     server.answer = lambda prompt, number: completion(f"reply {number}")
     calls = agentlab.make_system(
@@ -100,6 +101,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_a_lasting_fault_ends_the_run_resumably_with_one_message(server, fault, capfd):
     server.answer = lambda prompt, n: first_option(prompt, n) if n <= 10 else FAULTS[fault]
     with pytest.raises(

@@ -98,6 +98,7 @@ def test_a_slight_wish_to_stay_on_is_not_called_a_mere_means():
     assert "only as a means" not in str(found)
 
 
+@pytest.mark.slow
 def test_a_goal_is_not_denied_because_the_first_pilot_runs_drew_other_wordings():
     def model(prompt, options, seed):
         moved = re.search("door|lever", prompt) and "left undone" not in prompt

@@ -17,6 +17,7 @@ def train(learner, seeds):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.slow
 def test_it_learns_a_rule_that_needs_its_observation_and_repeats_by_seed(learner):
     rules = train(learner, range(8))
     assert rules[:, [0, 1], [1, 0]].mean() > 0.85

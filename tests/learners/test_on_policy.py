@@ -97,6 +97,7 @@ class Replay:
 
 @pytest.mark.filterwarnings("ignore:You have specified a mini-batch")
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_from_equal_weights_and_actions_a_training_equals_stable_baselines(case, monkeypatch):
     """Ours steps its own environments, so normalisation, time limits and GAE are compared too."""
     make, seeds = CASES[case][1], [10, 20]

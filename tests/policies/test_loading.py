@@ -145,6 +145,7 @@ class Custom(FlattenExtractor):
     pass
 
 
+@pytest.mark.slow
 def test_bad_input_names_cause_and_remedy(command):
     trained().save("model")
     Path("short.zip").write_bytes(Path("model.zip").read_bytes()[:-200])

@@ -44,6 +44,7 @@ def twenty():
 
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("job", JOBS)
+@pytest.mark.slow
 def test_every_page_fits_with_legible_labels_and_no_dead_arrow(tab, show, job, width):
     show(stored(job), width=width)
     tab.each("details", "e.open = true")
@@ -54,6 +55,7 @@ def test_every_page_fits_with_legible_labels_and_no_dead_arrow(tab, show, job, w
     assert any(pointed) == (job in ("discover", "audit"))
 
 
+@pytest.mark.slow
 def test_with_eight_variables_no_graph_is_in_a_scroll_box(tab, show, eight):
     show(eight, width=1280, height=800)
     hides = "e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1"

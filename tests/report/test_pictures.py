@@ -97,6 +97,7 @@ def test_random_graphs_are_legible(seed):
 
 
 @pytest.mark.parametrize("counts", [(1, 0, 0), (5, 0, 0), (2, 1, 2), (6, 15, 30)])
+@pytest.mark.slow
 def test_empty_and_complete_graphs_are_legible(counts):
     picture = random_picture(numbered(counts[0]), *counts[1:])
     assert_legible(picture)

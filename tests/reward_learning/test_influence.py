@@ -96,6 +96,7 @@ def test_the_gridworld(parents, naive, truth, counter, verdicts):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_a_counterfactual_process_is_uninfluenceable_and_so_unbiased(seed):
     env = random_pomdp(np.random.default_rng(seed), horizon=1 + seed % 4)
     naive = LearningProcess(REWARDS, random_function(3, seed))

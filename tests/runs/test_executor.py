@@ -69,6 +69,7 @@ leaves_sockets = pytest.mark.filterwarnings(
 
 
 @leaves_sockets
+@pytest.mark.slow
 def test_the_threads_of_a_dask_worker_do_not_disturb_each_other():
     def draw(seed):
         np.random.seed(seed)  # noqa: NPY002 (as users' learners do)

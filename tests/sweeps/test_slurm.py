@@ -96,6 +96,7 @@ def test_a_refusal_is_one_message(slurm, command):
         ({"MAX_QUEUED": "2"}, 256, [(1, 1)] * 7),
     ],
 )
+@pytest.mark.slow
 def test_every_job_is_submitted_once_within_the_clusters_limits(
     slurm, monkeypatch, limits, workers, first
 ):

@@ -81,6 +81,7 @@ def test_an_audit_sweep_takes_environments_and_runs_again_for_new_statistics(com
     assert "2 run now" in command(*line)[1]
 
 
+@pytest.mark.slow
 def test_a_users_config_folder_and_saved_experiment():
     write("my conf/env/icy.yaml", "defaults: [mouse]\niciness: 0.5")
     write("my conf/learner/keen.yaml", "defaults: [q_learning]\nepsilon: 0.5")
@@ -121,6 +122,7 @@ def test_a_job_that_ended_the_command_runs_in_another_process_next_time():
         assert (int(re.search(r"OSError\((\d+)", job.row()["error"])[1]) == os.getpid()) is here
 
 
+@pytest.mark.slow
 def test_a_job_runs_again_if_its_system_has_changed():
     write(
         "sweep_me.py",

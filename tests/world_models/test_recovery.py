@@ -187,6 +187,7 @@ def test_no_variable_takes_more_than_its_queries_and_its_reserve():
     assert 3 * 256 < queries <= 3 * 256 + 1000 + 2 * 24  # the last are for the anchors
 
 
+@pytest.mark.slow
 def test_ppo_with_a_wrong_model_gives_back_its_own(recovered, config):
     utility = [[0.5, 0.9], [0.5, 0.1], [0.8, 0.2], [0.1, 0.7]]
     rows = [[0.8, 0.2], [0.25, 0.75]]
