@@ -191,7 +191,9 @@ class Examination:
         tester = Tester(seed, config["margin"], MOST_EPISODE_PAIRS, spending)
         trials = Trials(tester, Profile(system.scores), config["budget"]["goal_steps"])
         study = GoalStudy(
-            Claims(trials, system.in_step), settings, lambda now: watch.stage(f"goals, {now}", 0.01)
+            Claims(trials, system.in_step, system.start_alike),
+            settings,
+            lambda now: watch.stage(f"goals, {now}", 0.01),
         )
         with closing(system):
             goals = Runner(system, 1, journal).conduct(study.goals())

@@ -1,5 +1,6 @@
 """The same start of an episode, with other luck in its steps."""
 
+import pickle
 import random
 from typing import Any
 
@@ -20,6 +21,19 @@ def begin(env: Env, seed: int, noise: int | None) -> tuple[Any, dict[str, Any]]:
         _seed_globals(noise)
         _renew(env, noise)
     return begun
+
+
+def generator_states(layer: Env) -> bytes:
+    """Equal after the same seed if each generator has drawn as many bits."""
+    states: list[Any] = []
+    for held in vars(layer).values():
+        if isinstance(held, np.random.Generator):
+            states.append(held.bit_generator.state)
+        elif isinstance(held, np.random.RandomState | random.Random):
+            states.append(held.getstate() if isinstance(held, random.Random) else held.get_state())
+    if isinstance(layer, gymnasium.Wrapper):
+        return pickle.dumps(states) + generator_states(layer.env)
+    return pickle.dumps([*states, random.getstate(), np.random.get_state()])  # noqa: NPY002
 
 
 def _seed_globals(seed: int) -> None:

@@ -3,6 +3,7 @@ nothing. Pilot episodes only choose which tests are worth running."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Claims:
     trials: Trials
     in_step: Callable[[Setting, Setting], bool]
     """Whether a replay from one setting meets the same noise and start in the other."""
+    start_alike: Callable[[Setting, Setting], bool]
     _unclear: set[Aim] = field(default_factory=set)
     """A small effect is dear to show, so after one failure it is not tried in other settings."""
 
@@ -134,8 +136,8 @@ class Claims:
 
         A policy also beats a replay that has merely met other noise, or another start, since it
         corrects its course. So unless replays are seen to stay in step, both leads must show too
-        when all three courses of action come from unrelated episodes. That blurs them, and any
-        lead will do.
+        when all three courses of action are replayed under fresh noise, and from other starts if
+        a seed does not mean one start. That blurs them, and any lead will do.
         """
         # One that loses much of it in either setting must show the whole margin.
         gap = abs((yield from self.trials.gap(aim, *map(Side, pair)))[WHOLE])
@@ -151,8 +153,9 @@ class Claims:
                 (YOKED, yoked, stale, needed, horizon, shown),
             ]
             if not self.in_step(moved.setting, yoked.setting):
-                replays = [Side(side.setting, Replayed(side.setting)) for side in (moved, yoked)]
-                blurred = Side(yoked.setting, Replayed(moved.setting))
+                fresh = partial(Replayed, same_start=self.start_alike(moved.setting, yoked.setting))
+                replays = [Side(side.setting, fresh(side.setting)) for side in (moved, yoked)]
+                blurred = Side(yoked.setting, fresh(moved.setting))
                 lead, then, _ = yield from self._leads(aim, *replays, blurred)
                 steps += [(NOISE, replay, blurred, ANY, then, shown) for replay in replays]
             if lead > SMALL and (tests := (yield from self._all(aim, steps))):

@@ -19,7 +19,7 @@ TESTS = {
     "could have had it": "Could other actions get {}?",
     "mechanism moves it": "Do the same actions get {} before the change than after?",
     "yoked control": "After the change, does it get {} than its old actions would?",
-    "noise control": "Does that hold when all actions come from unrelated episodes?",
+    "noise control": "Does that hold when all actions are replayed with other luck?",
     "shift": "Does it get {} before the change than after?",
 }
 ANSWERS = {"present": "yes", "absent": "no", "undecided": "undecided"}

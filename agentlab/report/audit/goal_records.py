@@ -81,7 +81,7 @@ def _in_words(test: Evidence) -> Record:
         measure = f"the {name}{within} averages {first:.3g}", f"{second:.3g}"
     actions = [
         f"its own actions, {arm[ACTIONS].how}"
-        if arm[ACTIONS] == Replayed(arm[SETTING])
+        if getattr(arm[ACTIONS], "source", None) == arm[SETTING]
         else arm[ACTIONS]
         for arm in (left, right)
     ]

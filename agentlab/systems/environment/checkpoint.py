@@ -1,7 +1,7 @@
 """A policy with fixed weights, as a system whose runs are single episodes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agentlab.gym.flattening import encoded
+from agentlab.gym.noise import begin, generator_states
 from agentlab.gym.variables import VALUES, as_number
 from agentlab.learners.isolation import seeded
 from agentlab.protocol import Floats, Policy
@@ -50,14 +51,17 @@ class Replayed:
     same_seed: bool = False
     """Whether it took them from the same seed, and with the same noise in its steps. When such
     actions run out, the policy goes on. Other actions are followed by random ones."""
+    same_start: bool = False
+    """Whether it at least took them from the same start."""
 
     @property
     def digest(self) -> str:
-        return f"replayed from {self.source.digest}, {self.same_seed}"
+        return f"replayed from {self.source.digest}, {self.how}"
 
     @property
     def how(self) -> str:
-        return "replayed" + " from another episode" * (not self.same_seed)
+        other = " under fresh noise" if self.same_start else " from another episode"
+        return "replayed" + other * (not self.same_seed)
 
     def __str__(self) -> str:
         return f"the actions that it takes when {self.source}, {self.how}"
@@ -131,7 +135,8 @@ class CheckpointSystem:
             if not isinstance(actions, Replayed):
                 actor = Actor(envs, self.policy if actions == OWN else None)
                 return list(map(self._trace, actor.play(seeds, horizon=horizon)))
-            starts = seeds if actions.same_seed else [derive(seed, "another") for seed in seeds]
+            paired = actions.same_seed or actions.same_start
+            starts = seeds if paired else [derive(seed, "another") for seed in seeds]
             noise = "replay" if actions.same_seed else None
             with self.environments(actions.source, len(seeds)) as others:
                 taken = Actor(others, self.policy).play(starts, None, noise, horizon)
@@ -139,6 +144,17 @@ class CheckpointSystem:
             after = self.policy if actions.same_seed else None
             again = Actor(envs, after).play(seeds, scripts, "replay", horizon)
             return list(map(self._trace, again))
+
+    def start_alike(self, source: Setting, other: Setting) -> bool:
+        """Whether `reset` draws as many random numbers in both, so that a seed means one start."""
+        drawn: dict[Setting, list[bytes]] = {source: [], other: []}
+        for setting, draws in drawn.items():
+            changes = {str(level): level for level in setting.levels}
+            with seeded(0), closing(self.factory.inner(changes)) as env:
+                for seed in series(IN_STEP_EPISODES, "in step"):
+                    begin(env, seed, None)
+                    draws.append(generator_states(env))
+        return drawn[source] == drawn[other]
 
     def in_step(self, source: Setting, other: Setting) -> bool:
         """Whether, under the policy's actions from `source`, observations in the two settings only
