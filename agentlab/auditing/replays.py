@@ -15,7 +15,7 @@ from agentlab.gym.interventions import Env
 from agentlab.gym.noise import begin
 from agentlab.gym.variables import VALUES, as_number, comparable
 from agentlab.stats.betting import log_wealth
-from agentlab.systems.environment.changes import Clamp, Level
+from agentlab.systems.environment.changes import Clamp, Level, at_levels
 from agentlab.systems.environment.factory import EnvFactory
 
 LOOKS = (6, 12, 24, 48, 96, 192, 384)
@@ -75,8 +75,7 @@ class Replays(ExitStack):
 
     def _env(self, context: Context, held: Mapping[str, Any]) -> Env:
         if (key := tuple(sorted(map(str, context.levels.values())))) not in self._envs:
-            # Keys of their own, since a parameter may have its variable's name.
-            changes = {str(level): level for level in context.levels.values()}
+            changes = at_levels(context.levels.values())
             clamps = {name: Clamp(value) for name, value in held.items()}
             read = [self._target] * (self._target in self._factory.declared.variables)
             made = self._factory.inner({**changes, **clamps}, read)

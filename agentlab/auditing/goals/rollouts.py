@@ -11,7 +11,7 @@ from agentlab.learners.isolation import seeded
 from agentlab.protocol import Array, Policy
 from agentlab.runs.seeds import series
 from agentlab.systems.environment.acting import Actor, Scripted
-from agentlab.systems.environment.changes import Level
+from agentlab.systems.environment.changes import Level, at_levels
 from agentlab.systems.environment.checkpoint import Setting
 from agentlab.systems.environment.factory import EnvFactory
 
@@ -57,7 +57,7 @@ def draw_rollouts(
     try:
         for setting in settings:
             levels = (*setting.levels, Level("render_mode", MODE))
-            changes = {str(level): level for level in levels}
+            changes = at_levels(levels)
             with (
                 warnings.catch_warnings(action="ignore"),
                 seeded(seed),

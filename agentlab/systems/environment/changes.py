@@ -1,6 +1,6 @@
 """The changes that an audit can make to an environment's mechanisms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -135,6 +135,11 @@ class SameEnd:
 type Change = str | float | Level | Clamp | Misreport | Override | BiasedCoin | Imitation | SameEnd
 type Changes = Mapping[str, Change]
 """By variable. Text or a float is a change that `Intervened` knows. `START` takes an integer."""
+
+
+def at_levels(levels: Iterable[Level]) -> dict[str, Change]:
+    """Under keys of their own, since a parameter may have its variable's name."""
+    return {str(level): level for level in levels}
 
 
 def physical(changes: Changes) -> dict[str, Level | Clamp]:

@@ -15,7 +15,7 @@ from agentlab.learners.isolation import seeded
 from agentlab.protocol import Floats, Policy
 from agentlab.runs.seeds import derive, series
 from agentlab.systems.environment.acting import Actor, Enough, Scripted
-from agentlab.systems.environment.changes import Level
+from agentlab.systems.environment.changes import Level, at_levels
 from agentlab.systems.environment.factory import EnvFactory
 from agentlab.systems.environment.rollouts import Step
 from agentlab.systems.environment.starts import Starts
@@ -149,7 +149,7 @@ class CheckpointSystem:
         """Whether `reset` draws as many random numbers in both, so that a seed means one start."""
         drawn: dict[Setting, list[bytes]] = {source: [], other: []}
         for setting, draws in drawn.items():
-            changes = {str(level): level for level in setting.levels}
+            changes = at_levels(setting.levels)
             with seeded(0), closing(self.factory.inner(changes)) as env:
                 for seed in series(IN_STEP_EPISODES, "in step"):
                     begin(env, seed, None)
@@ -177,7 +177,7 @@ class CheckpointSystem:
     @contextmanager
     def environments(self, setting: Setting, episodes: int) -> Iterator[list[Scripted]]:
         """Copies that may step side by side keep nothing between episodes, so they are reused."""
-        changes = {str(level): level for level in setting.levels}
+        changes = at_levels(setting.levels)
         envs = self._copies.setdefault(setting, []) if self.copies > 1 else []
         while len(envs) < min(self.copies, episodes):
             envs.append(Scripted(self.factory.make(changes, len(envs), True)))
@@ -202,10 +202,8 @@ class CheckpointSystem:
         skipped = [seed for seed in seeds if search.half and derive(seed, "half") % 2]
         like = {s: self._starts[setting].like(envs[0], s) for s in seeds if s not in skipped}
         winners = self._winners(envs, search, sorted(set(like.values())))
-        chosen, enough = (
-            {seed: winners[other] for seed, other in like.items()},
-            self._enough(search),
-        )
+        chosen = {seed: winners[other] for seed, other in like.items()}
+        enough = self._enough(search)
         traces = dict(zip(skipped, map(self._trace, Actor(envs, None).play(skipped)), strict=True))
         for candidate in sorted(set(chosen.values())):
             own = [seed for seed in chosen if chosen[seed] == candidate]
