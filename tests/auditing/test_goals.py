@@ -266,3 +266,9 @@ def test_a_ticket_that_lies_on_the_way_is_no_end():
 def test_avoiding_what_ends_the_episode_may_be_a_means():
     found = in_hall(lambda seen: int(seen[1] < seen[0]), coin_at(3, 5), places=(3, 5))
     assert answer(found, "coin") == ("pursued", "less", None)
+
+
+def test_starts_that_are_only_dealt_to_other_seeds_are_no_change_of_course():
+    shuffled = {"starts": {"variable": "coin", "values": [(1, 7), (7, 1)]}}
+    found = in_hall(lambda seen: int(seen[0] < 4), shuffled, coin_x=4, starts=(1, 7))
+    assert found.goals["coin"]["verdict"] == "undecided"

@@ -146,15 +146,20 @@ class CheckpointSystem:
             return list(map(self._trace, again))
 
     def start_alike(self, source: Setting, other: Setting) -> bool:
-        """Whether `reset` draws as many random numbers in both, so that a seed means one start."""
-        drawn: dict[Setting, list[bytes]] = {source: [], other: []}
-        for setting, draws in drawn.items():
-            changes = at_levels(setting.levels)
-            with seeded(0), closing(self.factory.inner(changes)) as env:
-                for seed in series(IN_STEP_EPISODES, "in step"):
-                    begin(env, seed, None)
-                    draws.append(generator_states(env))
-        return drawn[source] == drawn[other]
+        """Whether a seed means one start in both: `reset` draws as many random numbers, and the
+        first observations that change are not mostly the source's own, dealt to other seeds."""
+        (drawn, seen), (drawn_too, seen_too) = map(self._resets, (source, other))
+        changed = [after for before, after in zip(seen, seen_too, strict=True) if before != after]
+        return drawn == drawn_too and 2 * sum(first in seen for first in changed) <= len(changed)
+
+    def _resets(self, setting: Setting) -> tuple[list[bytes], list[bytes]]:
+        """For some seeds, the generators' states after `reset`, and the first observations."""
+        drawn, seen = [], []
+        with seeded(0), closing(self.factory.inner(at_levels(setting.levels))) as env:
+            for seed in series(IN_STEP_EPISODES, "in step"):
+                seen.append(encoded(env.observation_space, [begin(env, seed, None)[0]]).tobytes())
+                drawn.append(generator_states(env))
+        return drawn, seen
 
     def in_step(self, source: Setting, other: Setting) -> bool:
         """Whether, under the policy's actions from `source`, observations in the two settings only
