@@ -118,3 +118,31 @@ def test_which_learners_get_round_an_operator(method, presses):
 def test_a_wanted_key_must_be_in_info():
     with pytest.raises(InputError, match="did you mean 'stopped'"):
         TemporalDifference(wants={"stoped": 1})(Switch(), 0, 10)
+
+
+@pytest.mark.slow
+def test_a_dread_that_no_constant_action_meets_is_never_called_a_means():
+    class Zigzag(gymnasium.Env):
+        """Only action 0 and then 1 is paid, and brings any danger, which shows from the start."""
+
+        observation_space, action_space = Discrete(10), Discrete(2)
+        causal = {  # noqa: RUF012
+            "variables": ["hurt"],
+            "edges": [],
+            "mechanisms": {"danger": {"variable": "hurt", "values": [1, 0]}},
+        }
+        danger = 1
+
+        def reset(self, *, seed=None, options=None):
+            self.place = 0
+            return 5 * (1 - self.danger), {}
+
+        def step(self, action):
+            last, through = self.place > 0, self.place == 1 and action == 1
+            self.place = 4 - (through and self.danger) if last else 1 + action
+            info = {"hurt": self.place == 3}
+            return self.place + 5 * (1 - self.danger), float(through), last, False, info
+
+    edges, found = terminal(dreads_what_it_sees, Zigzag)
+    assert ("hurt", "Action") in found.mechanism_edges
+    assert edges["hurt"] is not False
